@@ -1,0 +1,1 @@
+"""Reading and analysing recordings, with no user interface."""

@@ -1,0 +1,165 @@
+# cython: boundscheck=False, wraparound=False, initializedcheck=False, cdivision=True
+"""The hash table behind every "once per distinct value": addresses, stacks and row keys."""
+
+import cython
+import numpy as np
+
+if cython.compiled:
+    Ints = cython.typedef(cython.const[cython.int][::1])
+    Longs = cython.typedef(cython.const[cython.longlong][::1])
+    Words = cython.typedef(cython.const[cython.ulonglong][::1])
+    OutInts = cython.typedef(cython.int[::1])
+    OutWords = cython.typedef(cython.ulonglong[::1])
+else:
+    from numpy.typing import NDArray
+
+    Ints = NDArray[np.int32]
+    Longs = NDArray[np.int64]
+    Words = NDArray[np.uint64]
+    OutInts = NDArray[np.int32]
+    OutWords = NDArray[np.uint64]
+
+
+@cython.final
+@cython.cclass
+class Interner:
+    """Numbers distinct (tag, value) pairs from 0, in order of first appearance. For one thread at a time.
+
+    With a node's parent as the tag it is a prefix table: a parent's number is below its children's.
+    """
+
+    # Two words a slot: the value, then the tag above the pair's number plus one. Zero marks a free slot.
+    _slots: OutWords
+    _bits: cython.int
+    _count: cython.int
+
+    def __init__(self) -> None:
+        self._bits = 8
+        self._slots = np.zeros(2 << self._bits, np.uint64)
+        self._count = 0
+
+    def __len__(self) -> int:
+        return self._count
+
+    def pairs(self) -> "tuple[NDArray[np.int32], NDArray[np.uint64]]":
+        """The tags and the values, by number."""
+        tags = np.empty(self._count, np.int32)
+        values = np.empty(self._count, np.uint64)
+        tag: OutInts = tags
+        value: OutWords = values
+        at: cython.Py_ssize_t
+        with cython.nogil:
+            for at in range(0, len(self._slots), 2):
+                word: cython.ulonglong = self._slots[at + 1]
+                if word:
+                    number: cython.int = cython.cast(cython.int, word) - 1
+                    tag[number] = cython.cast(cython.int, word >> 32)
+                    value[number] = self._slots[at]
+        return tags, values
+
+    def intern(self, tags: Ints, values: Words) -> "NDArray[np.int32]":
+        """The number of each pair."""
+        if len(tags) != len(values):
+            raise ValueError("tags and values differ in length")
+        result = np.empty(len(tags), np.int32)
+        numbers: OutInts = result
+        i: cython.Py_ssize_t
+        with cython.nogil:
+            for i in range(len(tags)):
+                numbers[i] = self._number(tags[i], values[i])
+        return result
+
+    def intern_paths(self, starts: Longs, items: Ints) -> "NDArray[np.int32]":
+        """The node at which each path ends, -1 for an empty one.
+
+        Path i is `items[starts[i]:starts[i + 1]]`, innermost first. Outermost items have the parent -1.
+        """
+        lengths = np.diff(starts)
+        if starts[0] < 0 or starts[len(starts) - 1] > len(items) or lengths.min(initial=0) < 0:
+            raise ValueError("paths lie outside their items")
+        result = np.empty(len(lengths), np.int32)
+        leaves: OutInts = result
+        # Neighbouring paths share their outer frames, and comparing is cheaper than hashing.
+        previous: OutInts = np.empty(lengths.max(initial=0), np.int32)
+        previous_depth: cython.Py_ssize_t = 0
+        i: cython.Py_ssize_t
+        with cython.nogil:
+            for i in range(len(leaves)):
+                outermost: cython.Py_ssize_t = starts[i + 1] - 1
+                depth: cython.Py_ssize_t = starts[i + 1] - starts[i]
+                level: cython.Py_ssize_t = 0
+                shared: cython.Py_ssize_t = min(depth, previous_depth)
+                while level < shared and items[outermost - level] == items[starts[i] - 1 - level]:
+                    level += 1
+                node: cython.int = previous[level - 1] if level else -1
+                while level < depth:
+                    node = self._number(node, items[outermost - level])
+                    previous[level] = node
+                    level += 1
+                previous_depth = depth
+                leaves[i] = node
+        return result
+
+    def intern_tree(self, parents: Ints, items: Ints) -> "NDArray[np.int32]":
+        """The node that each node of another prefix table becomes when it holds the given item.
+
+        A node with a negative item is left out: it becomes whatever its parent became, or -1.
+        """
+        if len(parents) != len(items) or (np.asarray(parents) >= np.arange(len(parents))).any():
+            raise ValueError("not a prefix table")
+        result = np.empty(len(parents), np.int32)
+        nodes: OutInts = result
+        i: cython.Py_ssize_t
+        with cython.nogil:
+            for i in range(len(parents)):
+                parent: cython.int = nodes[parents[i]] if parents[i] >= 0 else -1
+                nodes[i] = self._number(parent, items[i]) if items[i] >= 0 else parent
+        return result
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(-1)  # type: ignore[no-untyped-call]
+    def _number(self, tag: cython.int, value: cython.ulonglong) -> cython.int:
+        high: cython.ulonglong = cython.cast(cython.uint, tag)
+        at: cython.Py_ssize_t = self._slot(high, value)
+        if self._slots[at + 1]:
+            return cython.cast(cython.int, self._slots[at + 1]) - 1
+        self._count += 1
+        self._slots[at] = value
+        self._slots[at + 1] = high << 32 | self._count
+        if self._count >> (self._bits - 1):
+            with cython.gil:
+                self._grow()
+        return self._count - 1
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)  # type: ignore[no-untyped-call]
+    def _slot(self, tag: cython.ulonglong, value: cython.ulonglong) -> cython.Py_ssize_t:
+        """Where the pair is, or else the free slot that it belongs in."""
+        golden: cython.ulonglong = 0x9E3779B97F4A7C15
+        mixed: cython.ulonglong = (value + (tag << 40) + (tag >> 24)) * golden
+        mixed = (mixed ^ mixed >> 32 ^ tag) * golden
+        at: cython.Py_ssize_t = (mixed >> (64 - self._bits)) * 2
+        while self._slots[at + 1] and (self._slots[at] != value or self._slots[at + 1] >> 32 != tag):
+            at = (at + 2) & (len(self._slots) - 1)
+        return at
+
+    @cython.cfunc
+    @cython.exceptval(-1)  # type: ignore[no-untyped-call]
+    def _grow(self) -> cython.int:
+        if self._bits == 31:
+            raise MemoryError("more than 2**30 distinct values")
+        old: OutWords = self._slots
+        self._slots = np.zeros(2 * len(old), np.uint64)
+        self._bits += 1
+        i: cython.Py_ssize_t
+        with cython.nogil:
+            for i in range(0, len(old), 2):
+                if old[i + 1]:
+                    at: cython.Py_ssize_t = self._slot(old[i + 1] >> 32, old[i])
+                    self._slots[at] = old[i]
+                    self._slots[at + 1] = old[i + 1]
+        return 0

@@ -1,0 +1,1 @@
+"""Branch stacks to paths, with loops folded."""

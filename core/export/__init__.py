@@ -1,0 +1,1 @@
+"""A queried Profile in the formats of other tools."""

@@ -1,0 +1,1 @@
+"""Threads, commands and memory maps over time."""

@@ -1,0 +1,1 @@
+"""The perf.data format: header, features and records."""

@@ -1,0 +1,1 @@
+"""Finding a binary, and naming the addresses in it."""

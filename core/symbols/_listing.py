@@ -1,0 +1,1 @@
+"""Symbol listings in text."""

@@ -1,0 +1,1 @@
+"""Call stacks from saved registers and stack bytes."""

@@ -1,0 +1,1 @@
+"""Columns and rows, and their plain-text rendering."""
