@@ -41,7 +41,7 @@ class Interner:
     def __len__(self) -> int:
         return self._count
 
-    def pairs(self) -> "tuple[NDArray[np.int32], NDArray[np.uint64]]":
+    def pairs(self) -> tuple[NDArray[np.int32], NDArray[np.uint64]]:
         """The tags and the values, by number."""
         tags = np.empty(self._count, np.int32)
         values = np.empty(self._count, np.uint64)
@@ -57,7 +57,7 @@ class Interner:
                     value[number] = self._slots[at]
         return tags, values
 
-    def intern(self, tags: Ints, values: Words) -> "NDArray[np.int32]":
+    def intern(self, tags: Ints, values: Words) -> NDArray[np.int32]:
         """The number of each pair."""
         if len(tags) != len(values):
             raise ValueError("tags and values differ in length")
@@ -69,7 +69,7 @@ class Interner:
                 numbers[i] = self._number(tags[i], values[i])
         return result
 
-    def intern_paths(self, starts: Longs, items: Ints) -> "NDArray[np.int32]":
+    def intern_paths(self, starts: Longs, items: Ints) -> NDArray[np.int32]:
         """The node at which each path ends, -1 for an empty one.
 
         Path i is `items[starts[i]:starts[i + 1]]`, innermost first. Outermost items have the parent -1.
@@ -100,7 +100,7 @@ class Interner:
                 leaves[i] = node
         return result
 
-    def intern_tree(self, parents: Ints, items: Ints) -> "NDArray[np.int32]":
+    def intern_tree(self, parents: Ints, items: Ints) -> NDArray[np.int32]:
         """The node that each node of another prefix table becomes when it holds the given item.
 
         A node with a negative item is left out: it becomes whatever its parent became, or -1.
