@@ -34,6 +34,8 @@ def group(*columns: Integers) -> tuple[I32, I32]:
 
 def sum_by(groups: Integers, weights: I64 | int, count: int) -> I64:
     """The exact sum of the weights in each of `count` groups. `np.bincount` would round past 2**53."""
+    if isinstance(weights, int):
+        return np.bincount(groups, minlength=count) * weights
     sums = np.zeros(count, np.int64)
     np.add.at(sums, groups, weights)
     return sums

@@ -191,7 +191,7 @@ class Recording:
     notices: Sequence[str] = ()  # what could not be read, a sentence each
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@dataclass(frozen=True, slots=True, eq=False, weakref_slot=True)
 class Profile:
     recording: Recording
     events: Sequence[Event]

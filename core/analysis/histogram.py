@@ -1,0 +1,209 @@
+"""The table of a report: one entry for each distinct set of sort keys, with its Self and Children."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+
+from perftui.core.analysis._paths import Incidence
+from perftui.core.analysis.call_tree import CallNode, CallTrees, FrameLabels
+from perftui.core.analysis.names import shown_functions
+from perftui.core.analysis.paths import Paths, branch_paths, own_frames, stack_paths
+from perftui.core.analysis.query import Basis, FrameKey, Order, Query, TreeStyle
+from perftui.core.analysis.selection import Selection, Total, select
+from perftui.core.analysis.sort_keys import KEYS, Domain, parent_functions
+from perftui.core.analysis.transforms import restack
+from perftui.core.arrays import I32, I64, Flags, Integers, group, sum_by
+from perftui.core.errors import PerftuiError
+from perftui.core.profile import BranchStacks, Profile
+from perftui.core.progress import Phase, Progress, no_progress
+lazy from perftui.core.analysis.history import history_paths
+
+
+class Histogram:
+    """Entries are numbered in no particular order; `order` lists those to show.
+
+    Weights are arrays by (position of the event in the query, entry).
+    """
+
+    def __init__(self, profile: Profile, query: Query, progress: Progress = no_progress) -> None:
+        self.profile = profile
+        self.query = query
+        self.selection: Selection = select(profile, query)
+        self._progress = progress
+        self._shown_frames: Flags = shown_functions(profile, query)[profile.frames.function]
+        self._trace_contexts = self._identify(Domain.TRACE, np.arange(len(profile.traces), dtype=np.int32))
+        shows_places = query.tree.style is not TreeStyle.NONE
+        self.labels = FrameLabels(profile, query.tree.key if shows_places else FrameKey.FUNCTION)
+
+        paths, self._frame_keys, self._event_totals = self._gather()
+        self.paths: Paths = paths
+        contexts = self._trace_contexts[paths.trace]
+        if paths.branch is not None:
+            contexts, _ = group(contexts, self._identify(Domain.BRANCH, paths.branch))
+        self._incidence = Incidence(
+            paths.starts, paths.frames, paths.own, contexts, self._frame_keys, query.children
+        )
+        # What stands for each entry.
+        self.frame: I32 = self._incidence.row_frame
+        self.trace: I32 = paths.trace[self._incidence.row_path]
+        self.branch: I32 | None = None if paths.branch is None else paths.branch[self._incidence.row_path]
+
+        self._of_event: list[Flags] = [profile.traces.event[paths.trace] == event for event in query.events]
+        self.period: I64 = self._self_sums(paths.period)
+        self.count: I64 = self._self_sums(paths.count)
+        self.children_period: I64 = np.array(
+            [self._incidence.sums(paths.period * mine) for mine in self._of_event]
+        )
+        self.order: I32 = self._order()
+        progress(Phase.RESORTING, len(self), len(self))
+
+    def __len__(self) -> int:
+        return len(self.frame)
+
+    @cached_property
+    def totals(self) -> Sequence[Total]:
+        """For each event, what 100% is."""
+        if not self.query.relative:
+            return self._event_totals
+        shown = [mine & (self._incidence.path_rows > 0) for mine in self._of_event]
+        return [
+            Total(int(self.paths.period[mine].sum()), int(self.paths.count[mine].sum())) for mine in shown
+        ]
+
+    @cached_property
+    def trees(self) -> CallTrees:
+        return CallTrees(self.paths, self.labels)
+
+    @cached_property
+    def shown_paths(self) -> I32:
+        """The paths of the event that orders the table which count towards an entry."""
+        mine = self._of_event[self.query.order_by_event]
+        return np.flatnonzero(mine & (self._incidence.path_rows > 0)).astype(np.int32)
+
+    @property
+    def has_trees(self) -> bool:
+        basis = self.query.basis
+        return basis is Basis.HISTORY or (basis is Basis.SAMPLES and self.profile.has_stacks)
+
+    def rows_for(self, key: str, entries: Integers) -> I32:
+        """The traces, frames or branches that the key looks at for these entries."""
+        table = {Domain.TRACE: self.trace, Domain.FRAME: self.frame, Domain.BRANCH: self.branch}[
+            KEYS[key].domain
+        ]
+        assert table is not None
+        return table[entries]
+
+    def texts(self, key: str) -> list[str]:
+        """What the key's column shows, by entry."""
+        if key not in self._texts:
+            self._texts[key] = KEYS[key].label(
+                self.profile, self.query, self.rows_for(key, np.arange(len(self)))
+            )
+        return self._texts[key]
+
+    def tree(self, entry: int) -> CallNode:
+        """The entry's own samples with their whole chains, and from the entry onward those that pass through it."""
+        incidence, order = self._incidence, self.query.tree.order
+        members = incidence.members[incidence.member_starts[entry] : incidence.member_starts[entry + 1]]
+        members = members[self._of_event[self.query.order_by_event][members]]
+        is_own = incidence.own_row[members] == entry
+        passing = self.trees.through(
+            members[~is_own], self._frame_keys, self._frame_keys[self.frame[entry]], order
+        )
+        return self.trees.root(np.concatenate([self.trees.whole(members[is_own], order), passing]), order)
+
+    def whole_tree(self, order: Order) -> CallNode:
+        """Every sample that counts towards an entry, from the outermost callers down or from the leaves up."""
+        return self.trees.root(self.trees.whole(self.shown_paths, order), order)
+
+    @cached_property
+    def _texts(self) -> dict[str, list[str]]:
+        return {}
+
+    def _gather(self) -> tuple[Paths, I32, Sequence[Total]]:
+        """The paths, the key of each frame, and the totals of the events."""
+        profile, query, selection = self.profile, self.query, self.selection
+        restacked = restack(profile, query)
+        chosen = (selection.count > 0) & (restacked.leaves >= 0)
+        if query.needs_parent:
+            chosen &= parent_functions(profile, query, np.arange(len(chosen), dtype=np.int32)) >= 0
+        if query.basis is Basis.SAMPLES:
+            traces = np.flatnonzero(chosen).astype(np.int32)
+            keys = self._keys_of(
+                restacked.stacks.frame if query.children else own_frames(profile, restacked, traces)
+            )
+            classes, first = group(keys, self.labels.numbers, profile.frames.inline_depth > 0)
+            weights = selection.period, selection.count
+            paths = stack_paths(profile, restacked, traces, weights, self._trace_contexts, first[classes])
+            return paths, keys, selection.totals
+        stacks = self._branch_stacks()
+        in_time = True if selection.in_time is None else selection.in_time
+        samples = chosen[profile.samples.trace] & in_time
+        if query.basis is Basis.HISTORY:
+            paths = history_paths(profile, stacks, restacked, samples, self._progress)
+            return paths, self._keys_of(paths.frames if query.children else paths.own), selection.totals
+        paths = branch_paths(profile, stacks, samples, self._trace_contexts)
+        lengths = np.diff(stacks.starts) * (selection.in_total[profile.samples.trace] & in_time)
+        counts = sum_by(profile.traces.event[profile.samples.trace], lengths, len(profile.events))
+        return (
+            paths,
+            self._keys_of(paths.own),
+            [Total(int(counts[event]), int(counts[event])) for event in query.events],
+        )
+
+    def _branch_stacks(self) -> BranchStacks:
+        if self.profile.branch_stacks is None:
+            raise PerftuiError(
+                f"{self.profile.recording.path} has no branch stacks; record with perf record -b"
+            )
+        return self.profile.branch_stacks
+
+    def _keys_of(self, frames: I32) -> I32:
+        """By frame: a number for its sort keys, or -1 if it is filtered out or is not among `frames`."""
+        wanted = np.zeros(len(self.profile.frames), np.bool)
+        wanted[frames] = True
+        distinct = np.flatnonzero(wanted & self._shown_frames).astype(np.int32)
+        self._progress(Phase.RESORTING, 0, len(distinct))
+        keys = np.full(len(wanted), -1, np.int32)
+        keys[distinct] = self._identify(Domain.FRAME, distinct)
+        return keys
+
+    def _identify(self, domain: Domain, rows: I32) -> I32:
+        keys = [KEYS[name] for name in self.query.sort if KEYS[name].domain is domain]
+        if domain is not Domain.BRANCH and self.query.basis is not Basis.BRANCHES:
+            for name in self.query.sort:
+                if KEYS[name].domain is Domain.BRANCH:
+                    raise PerftuiError(f"the sort key {name} needs branch mode (-b)")
+        if not keys:
+            return np.zeros(len(rows), np.int32)
+        return group(*(key.identify(self.profile, self.query, rows) for key in keys))[0]
+
+    def _self_sums(self, weights: I64) -> I64:
+        rows = self._incidence.own_row
+        counted = [mine & (rows >= 0) for mine in self._of_event]
+        return np.array([sum_by(rows[mine], weights[mine], len(self)) for mine in counted])
+
+    def _order(self) -> I32:
+        """Heaviest first; among equals callers before callees, then by keys, with names before addresses."""
+        query, lead = self.query, self.query.order_by_event
+        by_children = query.children and not query.order_by_self
+        first, second = (
+            (self.children_period, self.period) if by_children else (self.period, self.children_period)
+        )
+        heights = [self._incidence.row_height] if by_children else []
+        weights = [first[lead], *first, *heights, second[lead], *second]
+        order = np.lexsort(
+            [*(self._ranks(key) for key in reversed(query.sort)), *(-w for w in reversed(weights))]
+        )
+        least = self.totals[lead].period * query.percent_limit / 100
+        return order[first[lead][order] >= least].astype(np.int32)
+
+    def _ranks(self, name: str) -> Integers:
+        if KEYS[name].is_numeric:
+            return KEYS[name].identify(self.profile, self.query, self.rows_for(name, np.arange(len(self))))
+        texts = self.texts(name)
+        ranks = {
+            text: rank for rank, text in enumerate(sorted(set(texts), key=lambda t: (t[4:6] == "0x", t)))
+        }
+        return np.array([ranks[text] for text in texts], np.int32)

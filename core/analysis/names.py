@@ -1,0 +1,101 @@
+"""Finding functions and frames by name, and naming frames."""
+
+import os
+import re
+from collections.abc import Callable, Collection, Sequence
+
+import numpy as np
+
+from perftui.core.analysis.query import Query
+from perftui.core.arrays import I32, Flags, Integers
+from perftui.core.binary import SourceFrame
+from perftui.core.profile import FunctionKind, Mode, Profile
+
+INLINED_SUFFIX = " (inlined)"
+
+
+def matcher(pattern: str) -> Callable[[str], object]:
+    """Searches for a regular expression, or for the plain text if it is not a valid one.
+
+    A name that holds the pattern as plain text always matches, as in `operator[]` or `f(int)`.
+    """
+    try:
+        search = re.compile(pattern).search
+    except re.error, OverflowError, RecursionError:
+        return lambda name: pattern in name
+    return lambda name: pattern in name or search(name)
+
+
+def functions_where(profile: Profile, test: Callable[[str], object]) -> Flags:
+    return np.array([bool(test(name)) for name in profile.functions.name], np.bool)
+
+
+def functions_in(profile: Profile, dsos: Collection[str]) -> Flags:
+    listed = np.array([binary.name in dsos for binary in profile.binaries], np.bool)
+    return listed[profile.functions.binary]
+
+
+def shown_functions(profile: Profile, query: Query) -> Flags:
+    """Whether each function passes the query's filters on shared objects and symbols."""
+    functions = profile.functions
+    shown = np.ones(len(functions), np.bool)
+    if query.dsos:
+        shown &= functions_in(profile, query.dsos)
+    if query.symbols:
+        shown &= functions_where(profile, query.symbols.__contains__)
+    if query.pattern:
+        shown &= functions_where(profile, matcher(query.pattern))
+    if query.kernel_only:
+        shown &= functions.mode == Mode.KERNEL
+    if query.hide_unresolved:
+        shown &= functions.kind != FunctionKind.UNRESOLVED
+    return shown
+
+
+def function_names(profile: Profile, functions: Integers) -> list[str]:
+    names = profile.functions.name
+    inlined = (profile.functions.kind[functions] == FunctionKind.INLINED).tolist()
+    return [
+        names[function] + INLINED_SUFFIX if is_inlined else names[function]
+        for function, is_inlined in zip(functions.tolist(), inlined, strict=True)
+    ]
+
+
+def function_offsets(profile: Profile, frames: Integers) -> list[int]:
+    """How far into its real function each frame is."""
+    hosts = profile.frames.host[frames]
+    offsets = profile.frames.address[hosts] - profile.functions.start[profile.frames.function[hosts]]
+    return offsets.tolist()  # type: ignore[no-any-return]
+
+
+def source_places(profile: Profile, frames: Integers) -> list[SourceFrame | None]:
+    """The source line that each frame was at, if its binary knows.
+
+    A frame that others were inlined into is at the line of that call. Otherwise it is at the innermost
+    line, which can be in the file of an inlined function.
+    """
+    table = profile.frames
+    places: list[SourceFrame | None] = [None] * len(frames)
+    binaries = profile.functions.binary[table.function[frames]]
+    is_expanded = np.zeros(len(table), np.bool)
+    is_expanded[table.host[table.inline_depth > 0]] = True
+    addresses = table.lookup_address
+    order = np.argsort(binaries, kind="stable")
+    for rows in np.split(order, np.flatnonzero(np.diff(binaries[order])) + 1) if len(frames) else ():
+        mine = frames[rows]
+        chains = profile.binaries[binaries[rows[0]]].source_frames(addresses[mine])
+        levels = np.where(is_expanded[table.host[mine]], -1 - table.inline_depth[mine], 0)
+        for row, chain, level in zip(rows.tolist(), chains, levels.tolist(), strict=True):
+            if chain and chain[level].line:
+                places[row] = chain[level]
+    return places
+
+
+def source_line(place: SourceFrame) -> str:
+    return f"{os.path.basename(place.file)}:{place.line}"
+
+
+def number_texts(texts: Sequence[str]) -> I32:
+    """The same number for the same text."""
+    numbers: dict[str, int] = {}
+    return np.array([numbers.setdefault(text, len(numbers)) for text in texts], np.int32)
