@@ -197,7 +197,7 @@ class Histogram:
             [*(self._ranks(key) for key in reversed(query.sort)), *(-w for w in reversed(weights))]
         )
         least = self.totals[lead].period * query.percent_limit / 100
-        return order[first[lead][order] >= least].astype(np.int32)
+        return np.extract(first[lead][order] >= least, order).astype(np.int32)
 
     def _ranks(self, name: str) -> Integers:
         if KEYS[name].is_numeric:

@@ -29,7 +29,7 @@ def restack(profile: Profile, query: Query) -> Restacked:
 
 def nearest(stacks: Stacks, marked: Flags) -> I32:
     """For each node, the nearest marked one among itself and its callers, or -1."""
-    return inherit(stacks.parent, np.where(marked, np.arange(len(stacks), dtype=np.int32), np.int32(-1)))
+    return inherit(stacks.parent, np.where(marked, np.arange(len(stacks)), -1).astype(np.int32))
 
 
 def _apply(profile: Profile, stacks: Stacks, transform: Transform) -> tuple[Stacks, I32]:

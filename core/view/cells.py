@@ -24,6 +24,7 @@ class Cell(NamedTuple):
 
 class ColumnKind(Enum):
     FIGURE = auto()  # right-aligned, and never cut
+    DETAIL = auto()  # left-aligned, and never cut
     LABEL = auto()  # left-aligned; gives up width first
     NAME = auto()  # left-aligned; has first claim on the width
 
