@@ -1,0 +1,138 @@
+"""Symbol tables as columns. A name is read, chosen among aliases and demangled only when it is asked for."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+from perftui.core.arrays import I32, I64, U8, U64, Flags, spans
+from perftui.core.binary import Symbol
+from perftui.core.printable import printable
+from perftui.core.symbols.names import shown_name
+
+# Among aliases, a higher rank wins.
+WEAK, LOCAL, GLOBAL = 0, 1, 2
+_SIZED = 4
+
+type NameReader = Callable[[I64], list[bytes]]
+
+
+class SymbolTable(Protocol):
+    def __len__(self) -> int: ...
+
+    def symbols_at(self, addresses: U64) -> I32: ...
+
+    def symbols(self, numbers: Sequence[int]) -> list[Symbol]: ...
+
+
+@dataclass(frozen=True, slots=True)
+class Entries:
+    """The symbols of one list, in its order."""
+
+    start: U64
+    size: U64
+    limit: U64  # an entry without a size reaches to the next one, but no further than this
+    rank: U8
+    names: NameReader  # of the given rows
+
+
+class Ranges:
+    """Address ranges, sorted by start, that may nest or overlap."""
+
+    def __init__(self, start: U64, end: U64) -> None:
+        self.start = start
+        self.end = end
+        self._reach = np.maximum.accumulate(end)
+
+    def innermost(self, addresses: U64) -> I32:
+        """The last range to start before each address if it holds it, else `outermost`."""
+        if not len(self.start):
+            return np.full(len(addresses), -1, np.int32)
+        last = self.start.searchsorted(addresses, "right") - 1
+        return np.where(addresses < self.end[last], last, self.outermost(addresses)).astype(np.int32)
+
+    def outermost(self, addresses: U64) -> I32:
+        """The first range that holds each address, or -1."""
+        first = self._reach.searchsorted(addresses, "right")
+        return np.where(first < self.start.searchsorted(addresses, "right"), first, -1).astype(np.int32)
+
+
+class AliasedTable:
+    """The table of a linked program. Entries with one start are aliases, and make one symbol."""
+
+    def __init__(self, lists: Sequence[Entries]) -> None:
+        self._lists = lists
+        self._list_starts = spans(np.array([len(entries.start) for entries in lists], np.int64))
+        none = np.empty(0, np.uint64)
+        start = np.concatenate([none, *(entries.start for entries in lists)])
+        size = np.concatenate([none, *(entries.size for entries in lists)])
+        limit = np.concatenate([none, *(entries.limit for entries in lists)])
+        self._rank = np.concatenate([np.empty(0, np.uint8), *(entries.rank for entries in lists)])
+        self._rank[size > 0] |= _SIZED
+        self._order = np.argsort(start)
+        start = start[self._order]
+        first = np.flatnonzero(_run_starts(start))
+        self._bounds = np.append(first, len(start))
+        start = start[first]
+        size = np.maximum.reduceat(size[self._order], first)
+        end = start + size
+        bare = np.flatnonzero(size == 0)
+        following = np.append(start, ~np.uint64(0))[bare + 1]
+        end[bare] = np.minimum(following, limit[self._order[first[bare]]])
+        self._ranges = Ranges(start, np.maximum(start, end))
+
+    def __len__(self) -> int:
+        return len(self._ranges.start)
+
+    def symbols_at(self, addresses: U64) -> I32:
+        return self._ranges.innermost(addresses)
+
+    def symbols(self, numbers: Sequence[int]) -> list[Symbol]:
+        wanted = np.asarray(numbers, np.int64)
+        counts = self._bounds[wanted + 1] - self._bounds[wanted]
+        edges = spans(counts)
+        rows = self._order[np.repeat(self._bounds[wanted] - edges[:-1], counts) + np.arange(edges[-1])]
+        rows = rows[np.lexsort((rows, np.repeat(np.arange(len(wanted)), counts)))]
+        owners = self._list_starts.searchsorted(rows, "right") - 1
+        names = self._names(rows, owners)
+        # perf fills in sizes before it compares aliases, and so gives one to the last alias of each list.
+        is_last = np.append(owners[1:] != owners[:-1], True)[: len(rows)]
+        is_last[edges[1:] - 1] = True
+        ranks = (self._rank[rows] | is_last * np.uint8(_SIZED)).tolist()
+        starts, ends = self._ranges.start[wanted].tolist(), self._ranges.end[wanted].tolist()
+        return [
+            _best_alias(names[first:last], ranks[first:last], start, end - start)
+            for first, last, start, end in zip(edges.tolist(), edges[1:].tolist(), starts, ends, strict=False)
+        ]
+
+    def _names(self, rows: I64, owners: I64) -> list[bytes]:
+        names = np.empty(len(rows), object)
+        for number, entries in enumerate(self._lists):
+            mine = owners == number
+            names[mine] = np.array(entries.names(rows[mine] - self._list_starts[number]), object)
+        return list(names)
+
+
+def _run_starts(values: U64) -> Flags:
+    """Marks each value that differs from the one before it."""
+    return np.append(True, values[1:] != values[:-1])[: len(values)]
+
+
+def named_symbol(raw_name: bytes, start: int, size: int) -> Symbol:
+    # A name is empty when its file has changed since it was opened.
+    linkage_name = printable(raw_name) or f"{start:#018x}"
+    return Symbol(shown_name(linkage_name), linkage_name, start, size)
+
+
+def _best_alias(names: list[bytes], ranks: list[int], start: int, size: int) -> Symbol:
+    if len(names) == 1:
+        return named_symbol(names[0], start, size)
+    best = max(ranks)
+    rivals = dict.fromkeys(name for name, rank in zip(names, ranks, strict=True) if rank == best)
+    return max((named_symbol(name, start, size) for name in rivals), key=_merit)
+
+
+def _merit(symbol: Symbol) -> tuple[int, int, bool]:
+    name = symbol.name
+    return len(name.lstrip("_")) - len(name), len(name), not name.startswith(("SyS", "compat_SyS"))
