@@ -1,0 +1,105 @@
+"""The `perftui` command: picks a subcommand, and turns failures into one line and an exit code."""
+
+import argparse
+import gc
+import io
+import os
+import signal
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from typing import NoReturn
+
+from perftui.app.perfconfig import configured_flags
+from perftui.core.errors import PerftuiError
+from perftui.core.printable import printable
+
+lazy from importlib.metadata import version
+
+lazy import shtab
+
+# Each names a module of app.commands that has `add_arguments(parser)` and `run(args)`.
+COMMANDS = frozendict(
+    report="browse where the time went, and through which calls",
+    annotate="show the cost of each instruction and source line of a function",
+    diff="compare two or more recordings",
+    export="write folded stacks or a pprof profile",
+)
+FAILURE = 2
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise PerftuiError(message)
+
+
+def main() -> NoReturn:
+    # NumPy would start a linear-algebra thread for each core, and nothing here needs one.
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"
+    gc.set_threshold(200_000)
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    status = run(sys.argv[1:])
+    sys.stderr.flush()
+    # Freeing a large profile piece by piece, or waiting for a cancelled loader, would only delay the prompt.
+    os._exit(status)
+
+
+def run(argv: Sequence[str]) -> int:
+    """Runs a command line, and returns its exit code."""
+    try:
+        status = _dispatch(argv)
+        sys.stdout.flush()
+    except BrokenPipeError:
+        return 0
+    except KeyboardInterrupt:
+        return 128 + signal.SIGINT
+    except (PerftuiError, OSError) as error:
+        print(f"perftui: {printable(str(error))}", file=sys.stderr)
+        return FAILURE
+    except MemoryError:
+        print("perftui: out of memory", file=sys.stderr)
+        return FAILURE
+    return status
+
+
+def _dispatch(argv: Sequence[str]) -> int:
+    if argv and argv[0] in COMMANDS:
+        name, *flags = argv
+        parser = _Parser(prog=f"perftui {name}", description=COMMANDS[name])
+        command = import_module(f"perftui.app.commands.{name}")
+        command.add_arguments(parser)
+        args = parser.parse_intermixed_args(flags, _settings(name, parser))
+        return int(command.run(args))
+    parser = whole_parser()
+    args = parser.parse_args(argv)
+    if args.completion:
+        print(shtab.complete(parser, args.completion))
+    elif args.version:
+        print(f"perftui {version('perftui')}")
+    else:
+        parser.print_help()
+    return 0
+
+
+def _settings(name: str, parser: argparse.ArgumentParser) -> argparse.Namespace:
+    """perf's settings, parsed as the flags that they stand for. The command line then overrides them."""
+    settings = argparse.Namespace()
+    for source, flag in configured_flags(name):
+        try:
+            parser.parse_args([flag], settings)
+        except PerftuiError as error:
+            raise PerftuiError(f"{source}: {error}") from None
+    return settings
+
+
+def whole_parser() -> argparse.ArgumentParser:
+    parser = _Parser(prog="perftui", description="A terminal browser for Linux perf.data recordings.")
+    parser.add_argument("--version", action="store_true", help="print the version")
+    parser.add_argument("--completion", choices=("bash", "zsh"), help="print a shell completion script")
+    commands = parser.add_subparsers(title="commands")
+    for name, summary in COMMANDS.items():
+        command = import_module(f"perftui.app.commands.{name}")
+        command.add_arguments(commands.add_parser(name, help=summary, description=summary))
+    return parser
