@@ -26,7 +26,7 @@ class Rules:
 
     def at(self, addresses: U64, guessed: Flags, expressions: Expressions) -> I64:
         """The rule at each address. A `guessed` one came from a frame pointer, and must follow a call."""
-        rules = self._blank(len(addresses))
+        rules = np.zeros((len(addresses), Column.REGISTERS + self._arch.registers), np.int64)
         if self.binary.ref.kind in _GENERATED:
             rules[:, Column.STEP] = Step.FRAME_POINTER
             return rules
@@ -41,32 +41,13 @@ class Rules:
                 steps[i] = Step.NOT_A_FRAME
         return rules
 
-    def lack_frame_pointer(self, addresses: U64) -> Flags:
-        """Where a function is known to have a caller that a walk along frame pointers would skip."""
-        arch = self._arch
-        rules = self._blank(len(addresses))
-        self._describe(rules, addresses, None)
-        how = rules[:, Column.REGISTERS :] & HOW_MASK
-        if arch.link >= 0:
-            has_frame = (how[:, arch.fp] == How.AT_OFFSET) & (how[:, arch.link] == How.AT_OFFSET)
-        else:
-            # A function that realigns its stack finds its frame through an expression.
-            has_frame = (rules[:, Column.CFA_REGISTER] == arch.fp) | (how[:, arch.fp] == How.AT_EXPRESSION)
-        is_outermost = how[:, arch.link if arch.link >= 0 else arch.pc] == How.UNDEFINED
-        lacks: Flags = (rules[:, Column.STEP] == Step.CALL) & ~has_frame & ~is_outermost
-        return lacks
-
-    def _blank(self, count: int) -> I64:
-        return np.zeros((count, Column.REGISTERS + self._arch.registers), np.int64)
-
-    def _describe(self, rules: I64, addresses: U64, expressions: Expressions | None) -> None:
+    def _describe(self, rules: I64, addresses: U64, expressions: Expressions) -> None:
         """Fills in what the call frame information says."""
         for name in (".eh_frame", ".debug_frame"):
             wanted = np.flatnonzero(rules[:, Column.STEP] == Step.UNKNOWN)
             if len(wanted) and (table := self._table(name)):
                 found = table.rules(addresses[wanted])
-                if expressions:
-                    _link_expressions(found, table, expressions)
+                _link_expressions(found, table, expressions)
                 rules[wanted] = found
 
     def _table(self, name: str) -> Table | None:
