@@ -1,0 +1,1 @@
+"""Tests of branch recordings, and the tracer that simulates them."""
