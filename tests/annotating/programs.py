@@ -78,3 +78,45 @@ def with_branches(profile, stacks, every_branch=True):
         frames=frames,
         branch_stacks=BranchStacks(starts, np.arange(len(entries), dtype=np.int32), branches),
     )
+
+
+TOTAL_C = """\
+#include "add.h"
+
+/* Adds up
+   the items. */
+long total(long *items, long count) {
+    long sum = 0;
+    do {
+        sum = add(sum, *items);
+        report();
+    } while (--count);
+    return table[2];
+}
+"""
+ADD_H = "static inline long add(long a, long b) { return a + b; }\n"
+TOTAL_CODE = {
+    # At 0 xor, 2 add, 5 call, 10 dec, 13 jne, 15 mov and 21 ret.
+    "total": "31c0 480307 e8f60f0000 48ffce 75f3 8b05f31f0000 c3",
+    "report": "90 c3",
+    "table": "00" * 16,
+}
+TOTAL_SAMPLES = """
+    10 x6 total+2
+    100 total+5;report+1
+    30 total+10
+    10 total+13
+"""
+
+
+def total_profile(folder=None, samples=TOTAL_SAMPLES, **options):
+    """A loop with an inlined addition and a call. Given a folder, it has source there."""
+    profile = with_code(samples, TOTAL_CODE, **options)
+    if folder is not None:
+        main, header = folder / "total.c", folder / "add.h"
+        main.write_text(TOTAL_C)
+        header.write_text(ADD_H)
+        lines = {0: 6, 2: 8, 5: 9, 10: 10, 13: 10, 15: 11, 21: 12}
+        profile.binaries[0].lines = {0x1000 + offset: [(str(main), line)] for offset, line in lines.items()}
+        profile.binaries[0].lines[0x1002].insert(0, (str(header), 1))
+    return profile

@@ -1,0 +1,73 @@
+"""What each place in the code cost, by itself and through its callees."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from perftui.core._intern import Interner
+from perftui.core.analysis.selection import Selection
+from perftui.core.arrays import I32, I64, Flags, Integers, sum_by
+from perftui.core.profile import Profile
+
+
+class Weights(NamedTuple):
+    """Two columns with a row for each frame, instruction or line."""
+
+    period: I64
+    samples: I64
+
+    def take(self, rows: Integers) -> Weights:
+        return Weights(self.period[rows], self.samples[rows])
+
+    def grouped(self, groups: Integers, count: int) -> Weights:
+        return Weights(sum_by(groups, self.period, count), sum_by(groups, self.samples, count))
+
+
+def sampled_frames(selection: Selection, event: int) -> Weights:
+    """By real frame: the samples that were taken there."""
+    profile = selection.profile
+    traces = profile.traces.event == event
+    return _traces(selection).take(traces).grouped(_leaves(profile)[traces], len(profile.frames))
+
+
+def branch_ends(selection: Selection, event: int) -> Weights:
+    """By real frame: the branch entries that start or end there."""
+    profile = selection.profile
+    assert profile.branch_stacks is not None
+    stacks, branches = profile.branch_stacks, profile.branch_stacks.branches
+    chosen = (profile.traces.event == event)[profile.samples.trace]
+    if selection.samples is not None:
+        chosen &= selection.samples
+    entries = stacks.entries if chosen.all() else stacks.entries[np.repeat(chosen, np.diff(stacks.starts))]
+    taken = np.tile(sum_by(entries, 1, len(branches)), 2)
+    ends = sum_by(
+        profile.frames.host[np.append(branches.source, branches.target)], taken, len(profile.frames)
+    )
+    return Weights(ends, ends)
+
+
+def calling_frames(selection: Selection, events: tuple[int, ...], inside: Flags) -> list[Weights]:
+    """For each event, by frame of one function: the samples taken in what it called from there.
+
+    `inside` marks the function's frames. A sample counts once, at the innermost of them, so that the
+    function's own samples and these add up to its Children even when it recurses.
+    """
+    profile = selection.profile
+    stacks, traces = profile.stacks, profile.traces
+    kept = Interner()
+    innermost = kept.intern_tree(stacks.parent, np.where(inside[stacks.frame], stacks.frame, np.int32(-1)))
+    node = innermost[traces.stack]
+    through = np.flatnonzero((node >= 0) & ~inside[_leaves(profile)])
+    frame = kept.pairs()[1].astype(np.int32)
+    return [
+        _traces(selection).take(rows).grouped(frame[node[rows]], len(profile.frames))
+        for rows in (through[traces.event[through] == event] for event in events)
+    ]
+
+
+def _traces(selection: Selection) -> Weights:
+    return Weights(selection.period, selection.count)
+
+
+def _leaves(profile: Profile) -> I32:
+    return profile.frames.host[profile.stacks.frame[profile.traces.stack]]

@@ -1,0 +1,78 @@
+"""Finds source files, and checks that they are the ones that a binary was built from."""
+
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from enum import Enum, auto
+from pathlib import Path, PurePath
+lazy import hashlib
+
+from perftui.core.binary import SourceStamp
+
+LARGEST_SOURCE = 64 << 20
+
+
+@dataclass(frozen=True, slots=True)
+class SourceOptions:
+    folders: tuple[str, ...] = ()  # each is tried with every tail of the path, longest first
+    prefix: str = ""  # goes before the path, once `prefix_strip` leading folders are gone
+    prefix_strip: int = 0
+
+
+class Match(Enum):
+    """How a file compares with the one that was compiled. Better ones come first."""
+
+    SAME = auto()
+    UNCHECKED = auto()  # a copy that the user pointed at, with a later date and no checksum to go by
+    OTHER_CHECKSUM = auto()
+    NEWER = auto()
+    MISSING = auto()
+
+
+@dataclass(frozen=True, slots=True)
+class SourceFile:
+    path: str  # where it was found; if MISSING, where it was at build time
+    match: Match
+    lines: Sequence[str] = ()  # only if it is the SAME or UNCHECKED
+
+
+def read_source(path: str, stamp: SourceStamp, options: SourceOptions) -> SourceFile:
+    """The best match for the file that had this path at build time."""
+    best = SourceFile(path, Match.MISSING)
+    if_newer = dict.fromkeys(_moved_paths(PurePath(path), options), Match.UNCHECKED)
+    if_newer.setdefault(Path(path), Match.NEWER)
+    for candidate, verdict in if_newer.items():
+        found = _read(candidate, stamp, verdict)
+        if found.match is Match.SAME:
+            return found
+        best = min(best, found, key=lambda file: file.match.value)
+    return best
+
+
+def _moved_paths(path: PurePath, options: SourceOptions) -> Iterator[Path]:
+    parts = PurePath(os.path.normpath(path)).parts[path.is_absolute() :]
+    if options.prefix:
+        yield Path(options.prefix, *parts[:-1][options.prefix_strip :], path.name)
+    for first in range(len(parts)):
+        yield from (Path(folder, *parts[first:]) for folder in options.folders)
+
+
+def _read(path: Path, stamp: SourceStamp, if_newer: Match) -> SourceFile:
+    try:
+        if not path.is_file() or (status := path.stat()).st_size > LARGEST_SOURCE:
+            return SourceFile(str(path), Match.MISSING)
+        with path.open("rb") as file:
+            content = file.read(status.st_size)
+    except OSError:
+        return SourceFile(str(path), Match.MISSING)
+    if stamp.md5:
+        is_same = hashlib.md5(content, usedforsecurity=False).digest() == stamp.md5
+        match = Match.SAME if is_same else Match.OTHER_CHECKSUM
+    else:
+        match = if_newer if 0 < stamp.built_by < status.st_mtime else Match.SAME
+    if match not in (Match.SAME, Match.UNCHECKED):
+        return SourceFile(str(path), match)
+    # Only bytes split where a compiler does: text also splits at form feeds.
+    return SourceFile(
+        str(path), match, [line.decode("utf-8-sig", "replace") for line in content.splitlines()]
+    )

@@ -1,0 +1,85 @@
+"""A listing as plain text, in perf's layouts, and the headings that the screen shares with them."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from perftui.core.analysis.annotation import Annotation
+from perftui.core.printable import printable
+from perftui.core.view.cells import Tone, percent_cell
+from perftui.core.view.heading import event_name, heading
+from perftui.core.view.listing import Listing
+
+
+def totals_line(listing: Listing) -> str:
+    annotation = listing.annotation
+    events = [cost.event for cost in annotation.costs]
+    facts = heading(annotation.profile, events, [cost.total for cost in annotation.costs])
+    return f"{', '.join(facts)}, [percent: {percent_type(listing)}]"
+
+
+def percent_type(listing: Listing) -> str:
+    return listing.style.percent_type + ", of branch ends" * listing.annotation.counts_branches
+
+
+def function_line(annotation: Annotation) -> str:
+    return f"{annotation.routine.symbol.name}() {printable(annotation.binary.ref.path)}"
+
+
+def ipc_title(annotation: Annotation) -> str:
+    """Empty unless the function has timed blocks."""
+    timing = annotation.timing
+    if timing is None or not timing.coverage:
+        return ""
+    return f"(Average IPC: {timing.average_ipc:.2f}, IPC Coverage: {100 * timing.coverage:.1f}%)"
+
+
+def stdio_lines(listing: Listing) -> Iterator[str]:
+    """As `perf annotate --stdio` if the style is classic, or else as --stdio2."""
+    annotation = listing.annotation
+    if listing.style.classic:
+        samples = sum(int(cost.own.samples.sum()) for cost in annotation.costs)
+        title = (
+            f"{listing.titles} |\tSource code & Disassembly of {annotation.binary.name} for "
+            f"{_events(annotation)} ({samples} samples, percent: {percent_type(listing)})"
+        )
+        symbol = annotation.routine.symbol
+        yield from (title, "-" * len(title.expandtabs()))
+        yield f"{' ' * len(listing.titles)} : {symbol.start:016x} <{symbol.name}>:"
+        yield from _rows(listing)
+    else:
+        yield from (totals_line(listing), function_line(annotation))
+        yield from _titled_rows(listing)
+
+
+def dump_lines(listing: Listing) -> Iterator[str]:
+    """What P writes."""
+    yield from (function_line(listing.annotation), f"Event: {_events(listing.annotation)}", "")
+    yield from _titled_rows(listing)
+
+
+def summary_lines(listing: Listing) -> Iterator[str]:
+    """The source lines that hold 0.5% of the function's own period or more, as --print-line lists them."""
+    source, annotation = listing.source, listing.annotation
+    periods: Counter[str] = Counter()
+    own = annotation.costs[0].own.period
+    for number in own.nonzero()[0].tolist():
+        if source and (place := source.innermost(number)):
+            periods[listing.location(place)] += int(own[number])
+    yield from (f"Sorted summary for file {printable(annotation.binary.ref.path)}", "-" * 46, "")
+    for location, period in periods.most_common():
+        share = percent_cell(period, int(own.sum()))
+        if share.tone is not Tone.DIM:
+            yield f"{share.text.removesuffix('%'):>8} {location}"
+
+
+def _events(annotation: Annotation) -> str:
+    return event_name(annotation.profile, [cost.event for cost in annotation.costs])
+
+
+def _titled_rows(listing: Listing) -> Iterator[str]:
+    yield f"{listing.titles} {ipc_title(listing.annotation)}".rstrip()
+    yield from _rows(listing)
+
+
+def _rows(listing: Listing) -> Iterator[str]:
+    return (listing.row(row).text for row in range(len(listing)))
