@@ -9,14 +9,13 @@ import sys
 from collections.abc import Sequence
 from importlib import import_module
 from typing import NoReturn
+lazy from importlib.metadata import version
+
+lazy import shtab
 
 from perftui.app.perfconfig import configured_flags
 from perftui.core.errors import PerftuiError
 from perftui.core.printable import printable
-
-lazy from importlib.metadata import version
-
-lazy import shtab
 
 # Each names a module of app.commands that has `add_arguments(parser)` and `run(args)`.
 COMMANDS = frozendict(
@@ -66,12 +65,7 @@ def run(argv: Sequence[str]) -> int:
 
 def _dispatch(argv: Sequence[str]) -> int:
     if argv and argv[0] in COMMANDS:
-        name, *flags = argv
-        parser = _Parser(prog=f"perftui {name}", description=COMMANDS[name])
-        command = import_module(f"perftui.app.commands.{name}")
-        command.add_arguments(parser)
-        args = parser.parse_intermixed_args(flags, _settings(name, parser))
-        return int(command.run(args))
+        return _run_command(argv[0], argv[1:])
     parser = whole_parser()
     args = parser.parse_args(argv)
     if args.completion:
@@ -81,6 +75,13 @@ def _dispatch(argv: Sequence[str]) -> int:
     else:
         parser.print_help()
     return 0
+
+
+def _run_command(name: str, flags: Sequence[str]) -> int:
+    parser = _Parser(prog=f"perftui {name}", description=COMMANDS[name])
+    command = import_module(f"perftui.app.commands.{name}")
+    command.add_arguments(parser)
+    return int(command.run(parser.parse_intermixed_args(flags, _settings(name, parser))))
 
 
 def _settings(name: str, parser: argparse.ArgumentParser) -> argparse.Namespace:

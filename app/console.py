@@ -5,11 +5,11 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from itertools import batched
 
-from perftui.core.profile import Profile
-from perftui.core.progress import Phase, Progress, no_progress
-
 lazy from rich import console as rich_console
 lazy from rich import progress as rich_progress
+
+from perftui.core.profile import Profile
+from perftui.core.progress import Phase, Progress, no_progress
 
 
 def print_lines(lines: Iterable[str]) -> None:

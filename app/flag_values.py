@@ -26,7 +26,9 @@ def names(text: str) -> frozenset[str]:
         if found and _has_open_bracket(found[-1]):
             found[-1] += "," + piece
         elif piece.startswith("file://"):
-            found += Path(piece.removeprefix("file://")).read_text("utf-8-sig", "surrogateescape").splitlines()
+            found += (
+                Path(piece.removeprefix("file://")).read_text("utf-8-sig", "surrogateescape").splitlines()
+            )
         else:
             found.append(piece)
     return frozenset(printable(name.strip()) for name in found if name.strip())
@@ -49,7 +51,9 @@ def count(text: str) -> int:
 
 def cpus(text: str) -> frozenset[int]:
     """As in `0,2-3`."""
-    ranges = [(count(first), count(last or first)) for first, _, last in (p.partition("-") for p in text.split(","))]
+    ranges = [
+        (count(first), count(last or first)) for first, _, last in (p.partition("-") for p in text.split(","))
+    ]
     if any(not first <= last < _MOST_CPUS for first, last in ranges):
         raise ArgumentTypeError(f"{text!r} is not a list of CPUs such as 0,2-3")
     return frozenset({*range(first, last + 1) for first, last in ranges})
@@ -69,7 +73,8 @@ def time_ranges(text: str) -> TimeRanges:
     shares = [_share_range(piece.strip()) for piece in text.split(",")]
     # A slice leaves its last nanosecond to the next one, so that slices never share a sample.
     return lambda first, last: tuple(
-        (first + int((last - first) * start), first + int((last - first) * end) - (end < 1)) for start, end in shares
+        (first + int((last - first) * start), first + int((last - first) * end) - (end < 1))
+        for start, end in shares
     )
 
 
@@ -100,7 +105,9 @@ def tree_changes(text: str) -> dict[str, Any]:
     choices = {"style": TreeStyle, "order": Order, "key": FrameKey, "figure": Figure}
     changes: dict[str, Any] = {}
     for word in filter(None, map(str.strip, text.split(","))):
-        meant = [(field, value) for field, values in choices.items() for value in values if value.startswith(word)]
+        meant = [
+            (field, value) for field, values in choices.items() for value in values if value.startswith(word)
+        ]
         if meant:
             changes[meant[0][0]] = meant[0][1]
         elif re.fullmatch(_NUMBER + "%?", word):

@@ -45,7 +45,9 @@ def add_load_flags(parser: ArgumentParser) -> None:
     add("-f", "--force", action="store_true", help="read files that belong to another user")
     add("--max-stack", type=flag_values.count, metavar="N", help="keep the innermost N frames of each stack")
     add("--inline", action=BooleanOptionalAction, help="show inlined functions (default: on DWARF stacks)")
-    completes_folders(add("--symfs", default="", metavar="DIR", help="look for binaries under DIR, and not /"))
+    completes_folders(
+        add("--symfs", default="", metavar="DIR", help="look for binaries under DIR, and not /")
+    )
     completes_files(add("-k", "--vmlinux", default="", metavar="FILE", help="the recorded kernel's image"))
     completes_files(add("--kallsyms", default="", metavar="FILE", help="the recorded kernel's kallsyms"))
     completes_folders(
@@ -90,8 +92,18 @@ def add_filter_flags(parser: ArgumentParser, *, comms: str | None = "-c", cpu: s
     names("-S", "--symbols", help="only these functions")
     add("--pid", type=flag_values.numbers, default=(), metavar="PIDS", help="only these processes")
     add("--tid", type=flag_values.numbers, default=(), metavar="TIDS", help="only these threads")
-    add(*filter(None, (cpu, "--cpu")), type=flag_values.cpus, default=frozenset(), help="only these CPUs: 0,2-3")
-    add("--time", type=flag_values.time_ranges, metavar="RANGES", help="START,STOP in seconds, 10%%/2 or 0%%-10%%")
+    add(
+        *filter(None, (cpu, "--cpu")),
+        type=flag_values.cpus,
+        default=frozenset(),
+        help="only these CPUs: 0,2-3",
+    )
+    add(
+        "--time",
+        type=flag_values.time_ranges,
+        metavar="RANGES",
+        help="START,STOP in seconds, 10%%/2 or 0%%-10%%",
+    )
     add("--percentage", choices=("absolute", "relative"), help="whether filters change what 100%% is")
     parser.set_defaults(transforms=None)
 
@@ -105,9 +117,22 @@ def add_transform_flags(parser: ArgumentParser) -> None:
         (TransformKind.MERGE_DSO, "DSO", "give the shared object's time to its callers"),
         (TransformKind.IGNORE_CALLEES, "REGEX", "give matching functions the time of their callees"),
     ):
-        add(f"--{kind}", dest="transforms", action="append", type=partial(Transform, kind), metavar=value, help=text)
+        add(
+            f"--{kind}",
+            dest="transforms",
+            action="append",
+            type=partial(Transform, kind),
+            metavar=value,
+            help=text,
+        )
     collapse = Transform(TransformKind.COLLAPSE_RECURSION)
-    add(f"--{collapse.kind}", dest="transforms", action="append_const", const=collapse, help="show recursion once")
+    add(
+        f"--{collapse.kind}",
+        dest="transforms",
+        action="append_const",
+        const=collapse,
+        help="show recursion once",
+    )
 
 
 def filtered_query(profile: Profile, args: Namespace, events: tuple[int, ...]) -> Query:
@@ -155,7 +180,13 @@ def add_tree_flag(parser: ArgumentParser) -> None:
 
 def add_output_flags(parser: ArgumentParser) -> None:
     add = parser.add_argument
-    add("--stdio", dest="output", action="store_const", const="stdio", help="print text (default: unless on a terminal)")
+    add(
+        "--stdio",
+        dest="output",
+        action="store_const",
+        const="stdio",
+        help="print text (default: unless on a terminal)",
+    )
     add("--tui", dest="output", action="store_const", const="tui", help="browse on screen")
     add("-q", "--quiet", action="store_true", help="print no titles, comments or warnings")
 
@@ -165,11 +196,15 @@ def wants_screen(args: Namespace) -> bool:
 
 
 class _Refusal(Action):
-    def __call__(self, parser: ArgumentParser, namespace: Namespace, values: Any, flag: str | None = None) -> NoReturn:
+    def __call__(
+        self, parser: ArgumentParser, namespace: Namespace, values: Any, flag: str | None = None
+    ) -> NoReturn:
         raise PerftuiError(f"{flag} is not supported: {self.const}")
 
 
 def refuse_flags(parser: ArgumentParser, reasons: Iterable[tuple[str, str]]) -> None:
     """Flags of perf's that perftui lacks: their forms, apart by spaces, and why or what to use."""
     for forms, reason in reasons:
-        parser.add_argument(*forms.split(), action=_Refusal, nargs="?", const=reason, dest=SUPPRESS, help=SUPPRESS)
+        parser.add_argument(
+            *forms.split(), action=_Refusal, nargs="?", const=reason, dest=SUPPRESS, help=SUPPRESS
+        )

@@ -6,7 +6,6 @@ from perftui.core.load import load
 from perftui.core.load.options import LoadOptions
 from perftui.core.profile import Profile, StackSource
 from perftui.core.progress import Progress
-
 lazy from perftui.core.analysis.inlining import with_inline_frames
 
 
@@ -14,7 +13,9 @@ def load_profile(path: str, options: LoadOptions, inline: bool | None, progress:
     """With `inline` None, DWARF stacks get inlined frames and others do not, as in perf."""
     profile = load(path, options, progress)
     if not event_tables(profile):
-        raise RecordingError(" ".join([f"{profile.recording.path} has no samples.", *profile.recording.notices]))
+        raise RecordingError(
+            " ".join([f"{profile.recording.path} has no samples.", *profile.recording.notices])
+        )
     if inline is None:
         inline = any(event.stack_source is StackSource.DWARF for event in profile.events)
     return with_inline_frames(profile, progress) if inline and profile.has_stacks else profile

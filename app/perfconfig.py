@@ -2,10 +2,9 @@
 
 import os
 from collections.abc import Callable, Iterator
+lazy import configparser
 
 from perftui.core.errors import PerftuiError
-
-lazy import configparser
 
 type _ToFlag = Callable[[str], str | None]
 

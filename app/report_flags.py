@@ -30,20 +30,42 @@ def add_query_flags(parser: ArgumentParser) -> None:
     flags.add_tree_flag(parser)
     add = parser.add_argument_group("rows").add_argument
     add("-s", "--sort", default="", metavar="KEYS", help="what makes a row; +KEYS adds to the default")
-    add("-F", "--fields", default="", metavar="KEYS", help=f"the columns: {', '.join(FIGURE_FIELDS)} and sort keys")
+    add(
+        "-F",
+        "--fields",
+        default="",
+        metavar="KEYS",
+        help=f"the columns: {', '.join(FIGURE_FIELDS)} and sort keys",
+    )
     add("--children", action=BooleanOptionalAction, help="count callees too (default: if there are stacks)")
     add("--group", action=BooleanOptionalAction, help="show events side by side (default: recorded groups)")
-    add("--group-sort-idx", type=flag_values.count, default=0, metavar="N", help="order by a group's Nth event")
+    add(
+        "--group-sort-idx",
+        type=flag_values.count,
+        default=0,
+        metavar="N",
+        help="order by a group's Nth event",
+    )
     add("--percent-limit", type=flag_values.percentage, metavar="PERCENT", help="hide what is smaller")
     add("--symbol-filter", default="", metavar="REGEX", help="only the functions that match")
     add("-U", "--hide-unresolved", action="store_true", help="hide addresses that have no name")
     add("-p", "--parent", metavar="REGEX", help="the callers that the sort key `parent` looks for")
-    add("-x", "--exclude-other", action=BooleanOptionalAction, help="only the samples that have such a caller")
+    add(
+        "-x", "--exclude-other", action=BooleanOptionalAction, help="only the samples that have such a caller"
+    )
     add("-G", "--inverted", action="store_true", help="trees in caller order")
     add("-b", "--branch-stack", action=BooleanOptionalAction, help="count branches (default: if recorded)")
     add("--branch-history", action="store_true", help="show the branches that led to each sample")
     # What perftui always does.
-    add("-m", "--modules", "--demangle", "--demangle-kernel", "--skip-empty", action="store_true", help=SUPPRESS)
+    add(
+        "-m",
+        "--modules",
+        "--demangle",
+        "--demangle-kernel",
+        "--skip-empty",
+        action="store_true",
+        help=SUPPRESS,
+    )
 
 
 def report_layout(args: Namespace) -> Layout:
@@ -91,7 +113,9 @@ def report_tree(args: Namespace) -> TreeOptions:
 
 def _query(profile: Profile, args: Namespace, events: tuple[int, ...]) -> Query:
     basis = _basis(profile, args, events)
-    has_chains = profile.has_stacks and any(profile.events[e].stack_source is not StackSource.NONE for e in events)
+    has_chains = profile.has_stacks and any(
+        profile.events[e].stack_source is not StackSource.NONE for e in events
+    )
     if basis is Basis.HISTORY:
         children = has_chains if args.children is None else args.children
     else:

@@ -36,6 +36,8 @@ class BinaryRef:
     inode: int = 0
     inode_generation: int = 0
     pid: int = 0  # the first process that mapped it
+    began: bool = False  # JIT: the process started during the recording, with a real FORK or exec
+    exited: bool = False  # JIT: the recording holds its EXIT
     start: int = 0  # MODULE and BPF: the run-time address. KERNEL: that of `anchor`
     size: int = 0  # MODULE and BPF
     anchor: str = ""  # KERNEL: the symbol that tells how far it was relocated, such as _text

@@ -6,9 +6,11 @@ from perftui.app import flag_values, flags
 from perftui.app.console import print_lines, print_notices, progress_bars
 from perftui.app.loader import load_profile
 from perftui.app.report_flags import add_query_flags, parse_fields, report_layout, report_queries, report_tree
+from perftui.core.analysis.health import assess
 from perftui.core.analysis.histogram import Histogram
 from perftui.core.analysis.query import TreeStyle
 from perftui.core.load import describe, load
+from perftui.core.view.health import health_line
 from perftui.core.view.report_table import ReportTable
 from perftui.core.view.report_text import header_lines, preamble_lines, stats_lines, table_lines
 
@@ -20,7 +22,14 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("-n", "--show-nr-samples", action="store_true", help="add a column of sample counts")
     add("--show-total-period", action="store_true", help="add a column of periods")
     add("-t", "--field-separator", default="", metavar="SEP", help="put SEP between columns")
-    add("-w", "--column-widths", type=flag_values.numbers, default=(), metavar="WIDTHS", help="0 fits the text")
+    add(
+        "-w",
+        "--column-widths",
+        type=flag_values.numbers,
+        default=(),
+        metavar="WIDTHS",
+        help="0 fits the text",
+    )
     add("--header", action="store_true", help="print the recording's header too")
     add("--header-only", action="store_true", help="print only the header")
     add("--stats", action="store_true", help="print how many records of each type there are")
@@ -50,7 +59,8 @@ def _print_report(path: str, args: Namespace) -> None:
         print_notices(profile)
         print_lines(preamble_lines(profile, queries[0], args.header))
     for table in tables:
-        print_lines(table_lines(table, [], args.field_separator, args.quiet))
+        comments = [] if args.quiet else [health_line(assess(profile, table.histogram.query.events))]
+        print_lines(table_lines(table, comments, args.field_separator, args.quiet))
 
 
 def _needs_stacks(args: Namespace) -> bool:

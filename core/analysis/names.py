@@ -31,7 +31,9 @@ def functions_where(profile: Profile, test: Callable[[str], object]) -> Flags:
 
 
 def functions_in(profile: Profile, dsos: Collection[str]) -> Flags:
-    listed = np.array([binary.name in dsos or binary.ref.path in dsos for binary in profile.binaries], np.bool)
+    listed = np.array(
+        [binary.name in dsos or binary.ref.path in dsos for binary in profile.binaries], np.bool
+    )
     return listed[profile.functions.binary]
 
 
