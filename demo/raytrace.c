@@ -1,7 +1,7 @@
 // A small ray tracer for x86-64 Linux. It renders into a pipe, and a second process encodes the rows.
 // It uses no C library, so every sample falls in this one binary. -DSLOW builds the regression.
 
-#define WIDTH 640
+#define WIDTH 800
 #define HEIGHT 400
 #define SPHERES 3000
 #define BOUNCES 3
@@ -82,7 +82,7 @@ NOINLINE static void build_scene(void) {
 
 // Rays
 
-NOINLINE static int hit_box(const Ray *ray, const Node *node, float limit) {
+static inline int hit_box(const Ray *ray, const Node *node, float limit) {
     float near = 0, far = limit;
     for (int axis = 0; axis < 3; axis++) {
         float a = (along(node->low, axis) - along(ray->origin, axis)) * along(ray->inverse, axis);
