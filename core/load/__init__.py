@@ -1,1 +1,5 @@
-"""From a recording to a Profile."""
+"""Reads a recording into a Profile."""
+
+lazy from perftui.core.load.loader import describe, load
+
+__all__ = ["describe", "load"]
