@@ -91,7 +91,7 @@ class Spaces:
     _biases: Words
     _recent: Stretches
 
-    def __init__(self, steps: "NDArray[np.void]", process_count: cython.int) -> None:
+    def __init__(self, steps: NDArray[np.void], process_count: cython.int) -> None:
         count: cython.Py_ssize_t = len(steps)
         processes: Ints = steps["process"].copy()
         parents: Ints = steps["parent"].copy()
@@ -123,14 +123,14 @@ class Spaces:
                     self._roots[i] = self._with_map(self._roots[i], starts[i], ends[i], i)
                 current[processes[i]] = i
 
-    def newly_hit(self) -> "list[int]":
+    def newly_hit(self) -> list[int]:
         """The binaries in which `locate` has found its first address since the last call."""
         count, self._new_hit_count = self._new_hit_count, 0
         return [self._new_hits[i] for i in range(count)]
 
     def locate(
         self, starts: Longs, user_spaces: Ints, kernel_spaces: Ints, addresses: Words, kinds: Bytes
-    ) -> "tuple[NDArray[np.int32], NDArray[np.uint64]]":
+    ) -> tuple[NDArray[np.int32], NDArray[np.uint64]]:
         """The tag and the offset of each address. Those of sample i are `starts[i]` to `starts[i + 1]`.
 
         A kind is twice a Mode, or EITHER, plus 1 for a return address. A tag is `(binary + 1) << 3 | kind`.
@@ -313,14 +313,14 @@ class Timeline:
     _recent: OutInts  # by the low bits of a key, the answer that `_count_until` gave last
 
     def __init__(
-        self, keys: "NDArray[np.int32]", moments: "NDArray[np.int64]", values: "NDArray[np.int32]"
+        self, keys: NDArray[np.int32], moments: NDArray[np.int64], values: NDArray[np.int32]
     ) -> None:
         """The entries must be in the order of their moments."""
         order = np.argsort(keys, kind="stable")
         self._keys, self._moments, self._values = keys[order], moments[order], values[order]
         self._recent = np.zeros(4096, np.int32)
 
-    def at(self, keys: Ints, moments: Longs) -> "NDArray[np.int32]":
+    def at(self, keys: Ints, moments: Longs) -> NDArray[np.int32]:
         if len(keys) != len(moments):
             raise ValueError("keys and moments differ in length")
         result = np.empty(len(keys), np.int32)

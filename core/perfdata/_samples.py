@@ -125,7 +125,7 @@ class Batch:
             raise BadSample(positions[decoded])
 
     @property
-    def parts(self) -> "NDArray[np.void]":
+    def parts(self) -> NDArray[np.void]:
         return np.asarray(self._parts)
 
     @cython.cfunc
@@ -212,7 +212,9 @@ class Batch:
 
     def chains(
         self,
-    ) -> "tuple[NDArray[np.int64], NDArray[np.uint64], NDArray[np.uint8], NDArray[np.uint8], NDArray[np.uint64]]":
+    ) -> tuple[
+        NDArray[np.int64], NDArray[np.uint64], NDArray[np.uint8], NDArray[np.uint8], NDArray[np.uint64]
+    ]:
         """Each chain's start, the addresses and kinds, whether the kernel cut it, and its cookie or 0."""
         count: cython.Py_ssize_t = len(self._parts)
         room: cython.Py_ssize_t = 0
@@ -258,7 +260,8 @@ class Batch:
                     if address < FIRST_MARKER:
                         addresses[used], kinds[used] = address, kind
                         # The sampled address stands for the first entry of its own context.
-                        used += (depth or kind != ip_kind[i]) and not (skips_user and kind >> 1 == USER)
+                        if (depth or kind != ip_kind[i]) and not (skips_user and kind >> 1 == USER):
+                            used += 1
                         depth += 1
                         kind |= 1
                     elif _marked_mode(address) >= 0:
@@ -279,7 +282,7 @@ class Batch:
                 starts[i + 1] = used
         return result[0], result[1][:used], result[2][:used], result[3], result[4]
 
-    def branches(self) -> "tuple[NDArray[np.int64], NDArray[np.uint64], NDArray[np.int32]]":
+    def branches(self) -> tuple[NDArray[np.int64], NDArray[np.uint64], NDArray[np.int32]]:
         """Each branch stack's start, the source and target of each entry side by side, and its low 24 flags."""
         count: cython.Py_ssize_t = len(self._parts)
         room: cython.Py_ssize_t = 0

@@ -5,23 +5,19 @@ import cython
 import numpy as np
 
 if cython.compiled:
-    from cython.cimports.libc.string import strnlen
-
     Bytes = cython.typedef(cython.const[cython.uchar][::1])
     Ints = cython.typedef(cython.const[cython.int][::1])
     OutInts = cython.typedef(cython.int[::1])
     Pointer = cython.typedef(cython.p_const_uchar)
-    Text = cython.typedef(cython.p_const_char)
 else:
     from typing import Any
 
     from numpy.typing import NDArray
 
     Bytes = NDArray[np.uint8]
-    Ints = OutInts = NDArray[np.int32]
+    Ints = NDArray[np.int32]
+    OutInts = NDArray[np.int32]
     Pointer = Any
-    Text: Any
-    strnlen: Any
 
 SAMPLE = cython.declare(cython.uint, 9)
 TRACING_DATA = cython.declare(cython.uint, 66)
@@ -79,8 +75,8 @@ class Split:
 
 
 def number_texts(
-    data: Bytes, starts: Ints, ends: Ints, prefix: cython.int, numbers: "dict[bytes, int]"
-) -> "NDArray[np.int32]":
+    data: Bytes, starts: Ints, ends: Ints, prefix: cython.int, numbers: dict[bytes, int]
+) -> NDArray[np.int32]:
     """Numbers each run of `prefix` bytes and the string after them, and adds new ones to `numbers`."""
     if len(starts) != len(ends) or prefix < 0:
         raise ValueError("starts and ends do not pair up")
@@ -92,7 +88,9 @@ def number_texts(
         if starts[i] < 0 or room < 0 or ends[i] > len(data):
             raise ValueError("a text lies outside its bytes")
         text: Pointer = cython.address(data[starts[i]])
-        size: cython.Py_ssize_t = prefix + strnlen(cython.cast(Text, text + prefix), room)
+        size: cython.Py_ssize_t = prefix
+        while size < prefix + room and text[size]:
+            size += 1
         found[i] = numbers.setdefault(text[:size], len(numbers))
     return result
 

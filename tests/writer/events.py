@@ -9,8 +9,22 @@ from typing import NamedTuple
 HYPERVISOR, KERNEL, USER, DEFERRED = (2**64 - n for n in (32, 128, 512, 640))
 
 FIELD_BITS = {
-    **{"ip": 0, "tid": 1, "time": 2, "addr": 3, "read": 4, "chain": 5, "id": 6, "cpu": 7, "period": 8},
-    **{"stream_id": 9, "raw": 10, "branches": 11, "registers": 12, "stack": 13, "weight": 14, "data_src": 15},
+    "ip": 0,
+    "tid": 1,
+    "time": 2,
+    "addr": 3,
+    "read": 4,
+    "chain": 5,
+    "id": 6,
+    "cpu": 7,
+    "period": 8,
+    "stream_id": 9,
+    "raw": 10,
+    "branches": 11,
+    "registers": 12,
+    "stack": 13,
+    "weight": 14,
+    "data_src": 15,
     "identifier": 16,
 }
 SWITCH_BITS = {"inherit": 1, "exclude_kernel": 5, "exclude_hv": 6, "sample_id_all": 18, "use_clockid": 25}

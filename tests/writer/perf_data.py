@@ -50,7 +50,9 @@ class PerfData:
         }
         kind, config = KNOWN_EVENTS.get(name.partition(":")[0], (4, 0x100 + len(self.events)))
         defaults = {
-            **{"type": kind, "config": config, "ids": [100 + len(self.events)]},
+            "type": kind,
+            "config": config,
+            "ids": [100 + len(self.events)],
             "branch_filter": CALL_STACK | 1 if lbr else ANY_BRANCH * branches,
             "register_mask": REGISTER_MASKS[self.arch] if dwarf else 0,
         }
