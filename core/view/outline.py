@@ -112,11 +112,6 @@ class Outline:
         self._refresh(line)
         return line + depth
 
-    def close_all(self) -> None:
-        self._batches.clear()
-        self._under.clear()
-        self._index()
-
     def close_tree(self, line: int) -> None:
         """Closes a row and everything under it."""
         for row in [self[line], *descend(self[line], _shown_children)]:
@@ -131,7 +126,7 @@ class Outline:
         tops = range(len(self.table)) if line is None else range(self.top_of(line), self.top_of(line) + 1)
         opened = Outline(self.table)
         if line is not None:
-            opened._batches = {batch: list(items) for batch, items in self._batches.copy().items()}
+            opened._batches = self._batches.copy()
             opened._under = self._under.copy()
             items = list(opened._batches[tops[0] // _BATCH])
             items[tops[0] % _BATCH] = self.table.items(tops[0], tops[0] + 1)[0]

@@ -75,6 +75,7 @@ class Table(ABC):
 
     heading: Sequence[str]
     columns: Sequence[Column]
+    is_nested = False  # whether items open into more rows with columns, and not into call trees
 
     @abstractmethod
     def __len__(self) -> int: ...

@@ -1,0 +1,138 @@
+"""What every screen of results has: a status line, background work, prompts, help and a dump."""
+
+import os
+from argparse import ArgumentTypeError
+from collections.abc import Callable, Iterable
+from functools import partial
+from typing import ClassVar
+
+from textual.binding import Binding, BindingType
+from textual.screen import Screen
+
+from perftui.app.background import Job
+from perftui.app.files import write_first_free
+from perftui.app.screens.page import Page
+from perftui.app.screens.prompt import Prompt
+from perftui.core.errors import PerftuiError
+from perftui.core.printable import printable
+from perftui.core.progress import Progress
+from perftui.core.view.cells import Cell, Tone
+from perftui.widgets.caption import Caption
+from perftui.widgets.keys import key
+
+_PATIENCE = 0.04  # seconds of work before the status line shows its progress
+_BAR = 20
+
+
+class ResultScreen(Screen[None], inherit_bindings=False):
+    """Subclasses put `self.status` in their layout."""
+
+    DEFAULT_CSS = """
+    ResultScreen #title { background: $panel; }
+    ResultScreen #status { background: $surface; }
+    """
+    BINDINGS: ClassVar[list[BindingType]] = [
+        key("P", "dump", "Write the view to a file", footer="Dump"),
+        key("question_mark,h,f1", "help", "Show the keys", footer="Help"),
+    ]
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.status = Caption(id="status", classes="folding")
+        self._has_message = False
+
+    def dump(self) -> tuple[str, Iterable[str]]:
+        """The name of the file that P writes, before its number, and the lines. They are read in the background."""
+        raise NotImplementedError
+
+    def describe_cursor(self) -> Iterable[Cell]:
+        """What the status line shows when there is no message."""
+        return ()
+
+    def say(self, message: str) -> None:
+        """Shows a message in the status line until the next key or click."""
+        self._has_message = True
+        self.status.show(Cell(printable(message), Tone.WARM))
+
+    def show_status(self) -> None:
+        if not self._has_message:
+            self.status.show(*self.describe_cursor())
+
+    def forget_message(self) -> None:
+        if self._has_message:
+            self._has_message = False
+            self.show_status()
+
+    def on_cursor_moved(self) -> None:
+        self.show_status()
+
+    def ask(
+        self,
+        question: str,
+        answered: Callable[[str], None],
+        value: str = "",
+        on_change: Callable[[str], None] | None = None,
+    ) -> None:
+        """Prompts for a value. After Esc, `on_change` gets the first value back and `answered` is not called."""
+
+        def finish(answer: str | None) -> None:
+            try:
+                if answer is not None:
+                    answered(answer)
+                elif on_change:
+                    on_change(value)
+            except (PerftuiError, ArgumentTypeError) as error:
+                self.say(str(error))
+
+        self.app.push_screen(Prompt(question, value, on_change), finish)
+
+    def compute[T](
+        self,
+        work: Callable[[Progress], T],
+        done: Callable[[T], None],
+        group: str = "view",
+        failed: Callable[[], None] | None = None,
+    ) -> None:
+        """Does the work in the background, in place of any earlier work of its group."""
+        job = Job(work, must_tidy_up=group == "dump")
+        self.run_worker(partial(self._watch, job, done, failed), group=group, exclusive=group != "dump")
+
+    async def _watch[T](self, job: Job[T], done: Callable[[T], None], failed: Callable[[], None] | None) -> None:
+        ticker = self.set_interval(_PATIENCE, lambda: self._show_progress(job))
+        try:
+            result = await job.result()
+        except (PerftuiError, MemoryError) as error:
+            if failed:
+                failed()
+            self.say(str(error) or "out of memory")
+        else:
+            done(result)
+        finally:
+            ticker.stop()
+        self.show_status()
+
+    def _show_progress[T](self, job: Job[T]) -> None:
+        phase, (done, total) = next(reversed(job.amounts.items()), (None, (0, 0)))
+        filled = _BAR * done // total if total else 0
+        bar = Cell("━" * filled, Tone.WARM), Cell("─" * (_BAR - filled), Tone.DIM)
+        if not self._has_message:
+            self.status.show(Cell(f"{phase.value if phase else 'Working'} "), *bar)
+
+    def action_dump(self) -> None:
+        stem, lines = self.dump()
+        self.compute(
+            lambda _: os.path.abspath(write_first_free(stem, lines)),
+            lambda path: self.say(f"Wrote {path}"),
+            group="dump",
+        )
+
+    def action_help(self) -> None:
+        keys: dict[str, list[str]] = {}
+        for node in (*self.query("*"), self, self.app):
+            for owner in reversed(type(node).__mro__):
+                for binding in Binding.make_bindings(vars(owner).get("BINDINGS", ())):
+                    if binding.tooltip and owner.__module__.startswith("perftui"):
+                        keys.setdefault(binding.tooltip, []).append(self.app.get_key_display(binding))
+        rows = [(" ".join(dict.fromkeys(names)), does) for does, names in keys.items()]
+        width = max(len(names) for names, _ in rows)
+        self.app.push_screen(Page("Keys", [f"{names:<{width}}  {does}" for names, does in rows]))
