@@ -319,7 +319,7 @@ class Walker:
         register: cython.int
         for register in range(self._pc):
             entry: cython.longlong = self._rules[rule, REGISTERS + register]
-            if entry and not self._was_popped(entry, cfa):
+            if entry and (self._rules[rule, STEP] == SIGNAL or not self._was_popped(entry, cfa)):
                 self._fault = 0
                 self._restored[register] = self._value(entry, cfa)
                 restored |= ONE << register
@@ -335,9 +335,15 @@ class Walker:
     @cython.nogil
     @cython.exceptval(check=False)  # type: ignore[no-untyped-call]
     def _was_popped(self, entry: cython.longlong, cfa: cython.ulonglong) -> cython.bint:
-        """Epilogues leave rules that point below the dump, for registers that have their values back."""
+        """GCC's epilogues leave rules that point outside the frame, for registers that have their values back."""
         address: cython.ulonglong = cfa + (entry >> HOW_BITS)
-        return entry & HOW_MASK == AT_OFFSET and address < self._states[self._sample, BASE]
+        if entry & HOW_MASK == AT_EXPRESSION:
+            address = self._evaluate(entry >> HOW_BITS, cfa)
+        elif entry & HOW_MASK != AT_OFFSET:
+            return False
+        return address < self._states[self._sample, BASE] or (
+            entry & HOW_MASK == AT_EXPRESSION and address >= cfa
+        )
 
     @cython.cfunc
     @cython.nogil

@@ -1,5 +1,7 @@
 """Translates the DWARF expressions of call frame information for the unwinding loop."""
 
+from functools import cache
+
 lazy from elftools.common.exceptions import DWARFError, ELFError
 lazy from elftools.dwarf.dwarf_expr import DWARFExprParser
 lazy from elftools.dwarf.structs import DWARFStructs
@@ -28,10 +30,14 @@ class Expressions:
         return self._positions[expression]
 
 
+@cache
+def _parser() -> DWARFExprParser:
+    return DWARFExprParser(DWARFStructs(little_endian=True, dwarf_format=32, address_size=8))
+
+
 def _translate(expression: bytes) -> list[Instruction]:
-    parser = DWARFExprParser(DWARFStructs(little_endian=True, dwarf_format=32, address_size=8))
     try:
-        operations = parser.parse_expr(expression)
+        operations = _parser().parse_expr(expression)
     except DWARFError, ELFError, KeyError, RecursionError:  # KeyError: an unknown opcode
         return [_UNSUPPORTED]
     instructions = [*_instructions(op.op_name.removeprefix("DW_OP_"), op.args) for op in operations]
