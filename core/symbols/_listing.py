@@ -1,17 +1,34 @@
 # cython: boundscheck=False, wraparound=False, initializedcheck=False, cdivision=True
-"""Splits the lines of kallsyms and perf-PID.map, which both read `HEX FIELD NAME`."""
+"""Reads and splits the lines of kallsyms and perf-PID.map, which both read `HEX FIELD NAME`."""
 
 import cython
 import numpy as np
+from cython.cimports.posix.unistd import read
 
 if cython.compiled:
     Bytes = cython.typedef(cython.const[cython.uchar][::1])
+    Buffer = cython.typedef(cython.uchar[::1])
     Rows = cython.typedef(cython.ulonglong[:, ::1])
 else:
     from numpy.typing import NDArray
 
     Bytes = bytes
+    Buffer = NDArray[np.uint8]
     Rows = NDArray[np.uint64]
+
+
+def read_into(descriptor: cython.int, buffer: Buffer) -> int:
+    """Reads until the buffer is full or the file ends. Returns the number of bytes, or -1 for an error.
+
+    /proc gives a page at a time, and Python would queue for the interpreter lock after each.
+    """
+    filled: cython.Py_ssize_t = 0
+    count: cython.Py_ssize_t = 1
+    with cython.nogil:
+        while count > 0 and filled < len(buffer):
+            count = read(descriptor, cython.address(buffer[filled]), len(buffer) - filled)
+            filled += count
+    return filled if count >= 0 else -1
 
 
 def split_lines(text: Bytes, second_is_hex: cython.bint) -> tuple[NDArray[np.uint64], ...]:

@@ -33,7 +33,7 @@ def use(name: str) -> str:
 def load(name: str, origin: str) -> bytes | None:
     """What `store` kept, if it is whole and was made from the same origin."""
     with suppress(Unusable, ValueError, msgpack.UnpackException):
-        match msgpack.unpackb(read_whole(use(name))):
+        match msgpack.unpackb(read_whole(use(name))):  # type: ignore[attr-defined, no-untyped-call]
             case [str(stored), int(crc), bytes(data)] if stored == origin and crc == zlib.crc32(data):
                 return data
     return None
@@ -42,7 +42,7 @@ def load(name: str, origin: str) -> bytes | None:
 def store(name: str, origin: str, data: bytes) -> None:
     if len(data) <= LIMIT_BYTES // 2:
         with suppress(OSError), writing(name) as file:
-            file.write(msgpack.packb([origin, zlib.crc32(data), data]))
+            file.write(msgpack.packb([origin, zlib.crc32(data), data]))  # type: ignore[no-untyped-call]
 
 
 @contextmanager

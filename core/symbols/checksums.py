@@ -2,7 +2,6 @@
 
 import io
 import os
-import posixpath
 from collections.abc import Iterator
 from contextlib import suppress
 
@@ -15,16 +14,19 @@ _STRING, _STRP, _UDATA, _LINE_STRP = 0x08, 0x0E, 0x0F, 0x1F
 _FIXED_SIZES = {0x0B: 1, 0x05: 2, 0x06: 4, 0x07: 8, 0x1E: 16}  # data1, data2, data4, data8, data16
 
 
-def source_md5(elf: Elf, file: str) -> bytes:
-    """Empty if no unit has a sum for the file, or if two have different ones."""
-    strings = {_STRP: ".debug_str", _LINE_STRP: ".debug_line_str"}
-    tables = {form: debug_section(elf, name) for form, name in strings.items()}
-    wanted = posixpath.normpath(file)
-    sums = set()
-    for unit in _units(elf, tables):
-        with suppress(LookupError, EOFError):
-            sums |= {md5 for path, md5 in unit.sums() if printable(path) == wanted}
-    return sums.pop() if len(sums) == 1 else b""
+class Checksums:
+    def __init__(self, elf: Elf) -> None:
+        strings = {_STRP: ".debug_str", _LINE_STRP: ".debug_line_str"}
+        self._sums: dict[str, set[bytes]] = {}
+        for unit in _units(elf, {form: debug_section(elf, name) for form, name in strings.items()}):
+            with suppress(LookupError, EOFError):
+                for path, md5 in unit.sums():
+                    self._sums.setdefault(printable(path), set()).add(md5)
+
+    def md5(self, file: str) -> bytes:
+        """Empty if no unit has a sum for the file, or if two have different ones."""
+        sums = self._sums.get(os.path.normpath(file), ())
+        return next(iter(sums)) if len(sums) == 1 else b""
 
 
 class _Unit:

@@ -13,9 +13,9 @@ from perftui.core.symbols.elf import Elf
 from perftui.core.symbols.elf_symbols import ElfSymbols, section_addresses
 from perftui.core.symbols.files import Memory
 from perftui.core.symbols.once import once
-from perftui.core.symbols.plt import Stubs
+from perftui.core.symbols.plt import linker_made
 from perftui.core.symbols.table import AliasedTable, Ranges
-lazy from perftui.core.symbols.checksums import source_md5
+lazy from perftui.core.symbols.checksums import Checksums
 lazy from perftui.core.symbols.lines import LineTable
 
 type DebugFiles = Callable[[Trail], Iterator[Elf]]
@@ -59,14 +59,14 @@ class ElfContents(Contents):
         return offsets + shifts[ranges.innermost(offsets)]
 
     def source_frames(self, addresses: U64) -> list[tuple[SourceFrame, ...]]:
-        if self._dwarf_file is None:
+        if not len(addresses) or self._lines is None:
             return super().source_frames(addresses)
         numbers, holder = np.unique(self._symbols.symbols_at(addresses), return_inverse=True)
         symbols = [*[None] * int((numbers < 0).sum()), *self._symbols.symbols(numbers[numbers >= 0].tolist())]
         return self._lines.frames(addresses, [symbols[i] for i in holder.tolist()])
 
     def source_stamp(self, file: str, address: int) -> SourceStamp:
-        md5 = source_md5(self._dwarf_file, file) if self._dwarf_file else b""
+        md5 = self._checksums.md5(file) if self._checksums else b""
         return SourceStamp(md5, self.main.modified)
 
     def code(self, start: int, size: int) -> Code | None:
@@ -95,26 +95,25 @@ class ElfContents(Contents):
     @once
     def _symbols(self) -> AliasedTable:
         lists = [symbols.entries for symbols in self.symbol_lists]
-        return AliasedTable([*lists, Stubs(self.main, self._resolver_name).entries])
+        return AliasedTable([*lists, *linker_made(self.main, self._linked_name)])
 
-    def _resolver_name(self, address: int) -> bytes:
-        """Looks past the stubs, which may not name each other."""
-        [number] = self._without_stubs.symbols_at(np.array([address], np.uint64)).tolist()
-        found = self._without_stubs.symbols([number] if number >= 0 else [])
-        return found[0].linkage_name.encode() if found and found[0].start == address else b""
-
-    @once
-    def _without_stubs(self) -> AliasedTable:
-        return AliasedTable([symbols.entries for symbols in self.symbol_lists])
+    def _linked_name(self, address: int) -> bytes:
+        """Of the symbol that starts at an address, if a symbol table lists it."""
+        entries = [symbols.entries for symbols in self.symbol_lists]
+        aliases = AliasedTable([e.starting_at(address) for e in entries])
+        return b"".join(symbol.linkage_name.encode() for symbol in aliases.symbols(range(len(aliases))))
 
     @once
     def _dwarf_file(self) -> Elf | None:
         return self._first(lambda elf: elf.has_dwarf, Trail())
 
     @once
-    def _lines(self) -> LineTable:
-        assert self._dwarf_file
-        return LineTable(self._dwarf_file)
+    def _lines(self) -> LineTable | None:
+        return LineTable(self._dwarf_file) if self._dwarf_file else None
+
+    @once
+    def _checksums(self) -> Checksums | None:
+        return Checksums(self._dwarf_file) if self._dwarf_file else None
 
     @once
     def _stored_code(self) -> list[tuple[int, int, int]]:

@@ -13,6 +13,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Protocol
 
+import numpy as np
+
+from perftui.core.symbols._listing import read_into
+
+_LARGEST_WHOLE = 1 << 31
 _FS_IOC_GETVERSION = 0x80087601
 # An open file outlives a rebuild that replaces it. Past this many, files are opened anew for each read.
 _spare_descriptors = threading.Semaphore(200)
@@ -101,13 +106,17 @@ class Log(File):
         return os.path.samestat(status, self.status) and status.st_size >= self.size
 
 
-def read_whole(path: str) -> bytes:
-    """Also for files in /proc and /sys, which have no size. Raises Unusable."""
+def read_whole(path: str, limit: int = _LARGEST_WHOLE) -> bytes:
+    """At most `limit` bytes. Also for files in /proc and /sys, which have no size. Raises Unusable."""
     with open(_open_regular(path), "rb", buffering=0) as file:
-        try:
-            return file.readall() or b""
-        except OSError as error:
-            raise Unusable(_describe(error)) from error
+        pieces, step = [], max(os.fstat(file.fileno()).st_size + 1, 1 << 16)
+        while limit:
+            buffer = np.empty(min(step, limit), np.uint8)
+            if (count := read_into(file.fileno(), buffer)) < 0:
+                raise Unusable("unreadable")
+            pieces.append(buffer[:count].data)
+            limit, step = limit - count if count == len(buffer) else 0, 1 << 24
+        return b"".join(pieces)
 
 
 def _open_regular(path: str) -> int:
@@ -119,11 +128,7 @@ def _open_regular(path: str) -> int:
     except (FileNotFoundError, NotADirectoryError, ValueError) as error:
         raise Missing from error
     except OSError as error:
-        raise Unusable(_describe(error)) from error
-
-
-def _describe(error: OSError) -> str:
-    return (error.strerror or "unreadable").lower()
+        raise Unusable((error.strerror or "unreadable").lower()) from error
 
 
 def _identity(status: os.stat_result) -> tuple[int, ...]:

@@ -12,8 +12,8 @@ from perftui.core.symbols.compressed import unpacked
 from perftui.core.symbols.contents import Trail
 from perftui.core.symbols.elf import Elf, same_build
 from perftui.core.symbols.elf_contents import ElfContents
-from perftui.core.symbols.evidence import require_same_file
-from perftui.core.symbols.files import File, Unusable
+from perftui.core.symbols.evidence import require_own_log, require_same_file
+from perftui.core.symbols.files import File, Log, Unusable
 from perftui.core.symbols.once import once
 from perftui.core.symbols.search import SearchOptions
 lazy from perftui.core.symbols.debuginfod import Servers
@@ -34,7 +34,7 @@ class Finder:
         """Where a path of the recorded machine is on this one."""
         return self.options.symfs.rstrip("/") + path
 
-    def is_vouched_for(self, path: str) -> bool:
+    def _is_vouched_for(self, path: str) -> bool:
         """Files under --symfs are copies, so their inodes and dates say nothing."""
         return bool(self.options.symfs) and path.startswith(self.rooted("/"))
 
@@ -52,9 +52,16 @@ class Finder:
             return open_build(ref.build_id, path)
         file = File(path)
         elf = _as_elf(file)
-        if not self.is_vouched_for(path):
+        if not self._is_vouched_for(path):
             require_same_file(file, ref, self.host)
         return elf
+
+    def open_log(self, ref: BinaryRef, path: str) -> Log:
+        """A JIT's map or dump, if the recorded process wrote it. Raises Unusable."""
+        file = Log(path)
+        if not (self.options.force or self._is_vouched_for(path)):
+            require_own_log(file, ref, self.host)
+        return file
 
     def image(self, ref: BinaryRef, places: Iterable[str], trail: Trail) -> Elf | None:
         """The first match that holds code, or else a debug file."""

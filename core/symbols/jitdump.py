@@ -19,7 +19,6 @@ from perftui.core.binary import BinaryRef, Code, Host, SourceFrame, SourceStamp
 from perftui.core.printable import printable
 from perftui.core.symbols.contents import Contents, Found, Trail, quoted
 from perftui.core.symbols.elf import arch_name
-from perftui.core.symbols.evidence import require_own_dump
 from perftui.core.symbols.files import Log, Unusable
 from perftui.core.symbols.finder import Finder
 from perftui.core.symbols.jit_table import JitTable
@@ -67,11 +66,7 @@ def find_jitdump(finder: Finder, ref: BinaryRef) -> Found:
 
 
 def _open(finder: Finder, ref: BinaryRef, path: str) -> JitDump:
-    file = Log(path)
-    dump = JitDump(file, finder.host)
-    if not finder.is_vouched_for(path):
-        require_own_dump(file, ref, finder.host, finder.options)
-    return dump
+    return JitDump(finder.open_log(ref, path), finder.host)
 
 
 class JitDump(Contents):
@@ -84,13 +79,14 @@ class JitDump(Contents):
         self._file = file
         self._order = _BYTE_ORDERS[header[:4]]
         header_size, machine, flags = struct.unpack(self._order + "8xII16xQ", header)
+        # Runtimes stamp their records with the monotonic clock, unless the flag says otherwise.
+        shares_clock = host.clock_id == time.CLOCK_MONOTONIC and not flags & _ARCH_TIMESTAMP
         self._arch = arch_name(machine)
         self._functions: list[_Function] = []
         loads = CodeLoads.of(list(self._read_loads(max(header_size, _HEADER_SIZE))))
         offsets, sizes = np.array([f[:2] for f in self._functions], np.uint64).reshape(-1, 2).T
         super().__init__(JitTable(offsets, sizes, self._names))
-        # Runtimes stamp their records with the monotonic clock, unless the flag says otherwise.
-        if host.clock_id == time.CLOCK_MONOTONIC and not flags & _ARCH_TIMESTAMP:
+        if shares_clock:
             self.loads = loads
         else:
             function = offsets.searchsorted(loads.offset)

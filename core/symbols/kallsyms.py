@@ -4,7 +4,7 @@ import numpy as np
 
 from perftui.core.arrays import I64, U64
 from perftui.core.symbols._listing import split_lines
-from perftui.core.symbols.files import Unusable, read_whole
+from perftui.core.symbols.files import Unusable
 from perftui.core.symbols.once import once
 from perftui.core.symbols.table import GLOBAL, LOCAL, WEAK, AliasedTable, Entries
 
@@ -15,10 +15,10 @@ _RANK_OF_TYPE[list(b"TDBtdbwW")] = [GLOBAL] * 3 + [LOCAL] * 4 + [WEAK]
 
 
 class Kallsyms:
-    """Raises Unusable if the file lists no addresses."""
+    """Raises Unusable if the text lists no addresses."""
 
-    def __init__(self, path: str) -> None:
-        self._text = read_whole(path)
+    def __init__(self, text: bytes) -> None:
+        self._text = text
         self._address, self._type, *places = split_lines(self._text, False)
         self._name, self._name_end, self._line_end = (column.view(np.int64) for column in places)
         if not self._address.any():

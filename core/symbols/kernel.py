@@ -4,6 +4,7 @@ import os
 import re
 import sys
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -85,6 +86,8 @@ class KernelFinder:
 
     def _searched_kernel(self, ref: BinaryRef, trail: Trail) -> Found | None:
         finder = self._finder
+        if not ref.build_id and self._is_running(ref):
+            ref = replace(ref, build_id=_live_build_id(LIVE_NOTES))
         if ref.build_id:
             recorded = [ref.path] if ref.path.startswith("/") else []
             paths = [*recorded, *(place.format(finder.host.release) for place in _VMLINUX_PLACES)]
@@ -97,6 +100,13 @@ class KernelFinder:
             if found := trail.attempt(copy, partial(self._saved_listing, ref)):
                 return found
         return trail.attempt(LIVE_SYMBOLS, partial(self._live_listing, ref))
+
+    def _is_running(self, ref: BinaryRef) -> bool:
+        """A quick test, since the anchor is listed early. With the build-id, faster sources can be used."""
+        with suppress(Unusable):
+            require_this_boot(self._finder.host)
+            return Kallsyms(read_whole(LIVE_SYMBOLS, 1 << 16)).address_of(ref.anchor) == ref.start
+        return False
 
     def _given_vmlinux(self, ref: BinaryRef, path: str) -> Found:
         return self._from_vmlinux(ref, open_build(ref.build_id, path) if ref.build_id else open_elf(path))
@@ -112,7 +122,7 @@ class KernelFinder:
         return _from_listing(ref, _listing(self._given))
 
     def _saved_listing(self, ref: BinaryRef, path: str) -> Found:
-        listing = Kallsyms(path)
+        listing = Kallsyms(read_whole(path))
         _require_anchor(ref)
         return _from_listing(ref, listing)
 
@@ -164,7 +174,7 @@ class KernelFinder:
 def _read_listing(path: str) -> Kallsyms | Unusable:
     """Keeps a failure too, since every module would meet it again."""
     try:
-        return Kallsyms(path)
+        return Kallsyms(read_whole(path))
     except Unusable as error:
         return error
 

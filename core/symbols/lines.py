@@ -6,7 +6,7 @@ from functools import cache
 from symbolic._lowlevel import ffi, lib
 from symbolic.debuginfo import Archive
 from symbolic.exceptions import SymbolicError
-from symbolic.symcache import SymCache
+from symbolic.symcache import SYMCACHE_LATEST_VERSION, SymCache
 
 from perftui.core.arrays import U64
 from perftui.core.binary import SourceFrame, Symbol
@@ -14,14 +14,19 @@ from perftui.core.printable import printable
 from perftui.core.symbols.dwarf_image import dwarf_image, load_address
 from perftui.core.symbols.elf import Elf
 from perftui.core.symbols.names import shown_name
+lazy from perftui.core.symbols import cache as disk_cache
+
+# Less DWARF than this is converted sooner than the cache's libraries are imported.
+CACHED_FROM_BYTES = 1 << 20
+_CONVERSION = 1  # counts the changes to `dwarf_image` that outdate cached tables
 
 
 class LineTable:
     def __init__(self, elf: Elf) -> None:
         self._base = load_address(elf)
-        self._table = _convert(elf)
-        self._function = cache(_function_names)
-        self._file = cache(printable)
+        self._table = _cached_or_converted(elf)
+        names = cache(_function_names)
+        self._frame = cache(lambda name, file, line: SourceFrame(*names(name), printable(file), line))
 
     def frames(self, addresses: U64, holders: Sequence[Symbol | None]) -> list[tuple[SourceFrame, ...]]:
         """`holders` are the symbols at the addresses. They name the outermost frames."""
@@ -30,23 +35,37 @@ class LineTable:
     def _frames(self, address: int, holder: Symbol | None) -> tuple[SourceFrame, ...]:
         if self._table is None or not 0 <= address < 1 << 32:
             return ()
+        # SymCache.lookup wraps this call, and takes twice as long.
         result = lib.symbolic_symcache_lookup(self._table._objptr, address)
         frames = []
-        for i in range(result.len):
-            item = result.items[i]
+        for item in result.items[0 : result.len] if result.len else ():
             name, path = item.symbol, item.full_path
-            names = self._function(ffi.unpack(name.data, name.len) if name.len else b"")
-            file = self._file(ffi.unpack(path.data, path.len)) if path.len else ""
-            frames.append(SourceFrame(*names, file, item.line))
+            file = ffi.unpack(path.data, path.len) if path.len else b""
+            frames.append(self._frame(ffi.unpack(name.data, name.len) if name.len else b"", file, item.line))
         lib.symbolic_lookup_result_free(ffi.addressof(result))
-        if frames and holder:
+        if frames and holder and holder.linkage_name != frames[-1].linkage_name:
             frames[-1] = SourceFrame(holder.name, holder.linkage_name, frames[-1].file, frames[-1].line)
         return tuple(frames)
 
 
 def _function_names(raw: bytes) -> tuple[str, str]:
-    linkage_name = printable(raw)
+    linkage_name = printable(raw) or "??"
     return shown_name(linkage_name), linkage_name
+
+
+def _cached_or_converted(elf: Elf) -> SymCache | None:
+    sizes = [s.size for s in elf.sections if s.name.startswith((".debug_", ".zdebug_"))]
+    if not elf.build_id or sum(sizes) < CACHED_FROM_BYTES:
+        return _convert(elf)
+    # Files of one build can hold more or less of its DWARF.
+    name = f"{elf.build_id.hex()}-{sum(sizes)}.lines"
+    origin = f"{_CONVERSION} {SYMCACHE_LATEST_VERSION} {sizes}"
+    if stored := disk_cache.load(name, origin):
+        return SymCache.from_bytes(stored)  # type: ignore[no-any-return, no-untyped-call]
+    table = _convert(elf)
+    if table and elf.source.read(0, 1):  # which fails if the file changed while we read it
+        disk_cache.store(name, origin, table.open_stream().read())  # type: ignore[no-untyped-call]
+    return table
 
 
 def _convert(elf: Elf) -> SymCache | None:

@@ -8,9 +8,8 @@ from functools import partial
 from perftui.core.arrays import I64
 from perftui.core.binary import BinaryRef
 from perftui.core.symbols._listing import split_lines
-from perftui.core.symbols.contents import Contents, Found, Trail, quoted
-from perftui.core.symbols.evidence import require_own_log
-from perftui.core.symbols.files import Log, Unusable, read_whole
+from perftui.core.symbols.contents import Contents, Found, Trail
+from perftui.core.symbols.files import Unusable, read_whole
 from perftui.core.symbols.finder import Finder
 from perftui.core.symbols.jit_table import JitTable
 
@@ -21,7 +20,7 @@ _HOW_TO_WRITE_ONE = "node --perf-basic-prof, python -X perf, or java -XX:+DumpPe
 def find_perf_map(finder: Finder, ref: BinaryRef) -> Found:
     trail = Trail()
     for place in _places(finder, ref.pid):
-        if (table := trail.attempt(place, partial(_read, finder))) is not None:
+        if (table := trail.attempt(place, partial(_read, finder, ref))) is not None:
             if not table.has_conflicts:
                 return Found(Contents(table))
             reason = f"{place} gives some addresses several names, and no times to choose by"
@@ -29,8 +28,7 @@ def find_perf_map(finder: Finder, ref: BinaryRef) -> Found:
     path = MAP_PATH.format(ref.pid)
     if not trail.refusal:
         return Found(problem=trail.problem(f"{path}: not found", f"run the program as {_HOW_TO_WRITE_ONE}"))
-    remedy = "-f" if "user" in trail.refusal else f"--symfs DIR, with the right map at DIR{quoted(path)}"
-    return Found(problem=trail.problem(trail.refusal, remedy))
+    return Found(problem=trail.problem(trail.refusal, "-f, if you know that it is the right map"))
 
 
 def _places(finder: Finder, pid: int) -> Iterator[str]:
@@ -43,10 +41,8 @@ def _places(finder: Finder, pid: int) -> Iterator[str]:
     yield MAP_PATH.format(pid)
 
 
-def _read(finder: Finder, path: str) -> JitTable:
-    file = Log(path)
-    if not finder.is_vouched_for(path):
-        require_own_log(file, finder.host, finder.options)
+def _read(finder: Finder, ref: BinaryRef, path: str) -> JitTable:
+    file = finder.open_log(ref, path)
     text = file.read(0, file.size)
     start, size, name, _, end = split_lines(text + b"\n", True)
 

@@ -10,4 +10,4 @@ class SearchOptions:
     kallsyms: str = ""
     binary_dirs: tuple[str, ...] = ()  # searched at any depth, by build-id
     debuginfod_urls: tuple[str, ...] = ()  # no server is asked unless it is listed here
-    force: bool = False  # trusts JIT maps that belong to another user
+    force: bool = False  # trusts JIT maps and dumps, whatever their owner and date

@@ -6,7 +6,7 @@ from typing import Protocol
 
 import numpy as np
 
-from perftui.core.arrays import I32, I64, U8, U64, Flags, spans
+from perftui.core.arrays import I32, I64, U8, U64, Array, Flags, spans
 from perftui.core.binary import Symbol
 from perftui.core.printable import printable
 from perftui.core.symbols.names import shown_name
@@ -36,6 +36,11 @@ class Entries:
     rank: U8
     names: NameReader  # of the given rows
 
+    def starting_at(self, address: int) -> Entries:
+        rows = np.flatnonzero(self.start == address)
+        columns = self.start[rows], self.size[rows], self.limit[rows], self.rank[rows]
+        return Entries(*columns, lambda wanted: self.names(rows[wanted]))
+
 
 class Ranges:
     """Address ranges, sorted by start, that may nest or overlap."""
@@ -64,22 +69,21 @@ class AliasedTable:
     def __init__(self, lists: Sequence[Entries]) -> None:
         self._lists = lists
         self._list_starts = spans(np.array([len(entries.start) for entries in lists], np.int64))
-        none = np.empty(0, np.uint64)
-        start = np.concatenate([none, *(entries.start for entries in lists)])
-        size = np.concatenate([none, *(entries.size for entries in lists)])
-        limit = np.concatenate([none, *(entries.limit for entries in lists)])
-        self._rank = np.concatenate([np.empty(0, np.uint8), *(entries.rank for entries in lists)])
+        start = _joined([entries.start for entries in lists], np.uint64)
+        size = _joined([entries.size for entries in lists], np.uint64)
+        limit = _joined([entries.limit for entries in lists], np.uint64)
+        self._rank = _joined([entries.rank for entries in lists], np.uint8)
         self._rank[size > 0] |= _SIZED
-        self._order = np.argsort(start)
+        self._order: I64 = np.argsort(start)
         start = start[self._order]
-        first = np.flatnonzero(_run_starts(start))
-        self._bounds = np.append(first, len(start))
+        first: I64 = np.flatnonzero(_run_starts(start))
+        self._bounds: I64 = np.append(first, len(start))
         start = start[first]
         size = np.maximum.reduceat(size[self._order], first)
-        end = start + size
-        bare = np.flatnonzero(size == 0)
-        following = np.append(start, ~np.uint64(0))[bare + 1]
-        end[bare] = np.minimum(following, limit[self._order[first[bare]]])
+        limit = limit[self._order[first]]
+        following: U64 = np.append(start[1:], limit[-1:])
+        filled: U64 = np.minimum(following, limit)
+        end: U64 = np.where(size > 0, start + size, filled)
         self._ranges = Ranges(start, np.maximum(start, end))
 
     def __len__(self) -> int:
@@ -112,6 +116,10 @@ class AliasedTable:
             mine = owners == number
             names[mine] = np.array(entries.names(rows[mine] - self._list_starts[number]), object)
         return list(names)
+
+
+def _joined[T: np.generic](columns: list[Array[T]], kind: type[T]) -> Array[T]:
+    return np.concatenate([np.empty(0, kind), *columns])
 
 
 def _run_starts(values: U64) -> Flags:

@@ -38,6 +38,9 @@ def find_vdso(finder: Finder, ref: BinaryRef) -> Found:
     main = trail.attempt("this kernel's vdso", partial(_running_vdso, finder, ref))
     if main is None and ref.build_id:
         main = finder.image(ref, finder.perf_cache(ref.build_id, "vdso"), trail)
+    if main and main.layout.word == 8 and 0 < ref.start < 1 << 32:
+        trail.note(main.path, "for 64-bit processes")
+        main = None
     if main is None:
         remedy = "perf archive, on the recorded machine; then unpack the archive in ~/.debug"
         return Found(problem=trail.problem("no copy of the recorded kernel's vdso was found", remedy))
@@ -81,8 +84,6 @@ def _places(finder: Finder, ref: BinaryRef, path: str) -> Iterator[str]:
 def _running_vdso(finder: Finder, ref: BinaryRef, place: str) -> Elf:
     if not ref.build_id:
         require_this_boot(finder.host)
-        if ref.path != "[vdso]":
-            raise Unusable("for another word size")
     mapped = re.search(rb"^(\w+)-(\w+) .*\[vdso\]$", read_whole("/proc/self/maps"), re.MULTILINE)
     if not mapped:
         raise Missing
