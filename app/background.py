@@ -30,7 +30,7 @@ class Job[T]:
     def _run(self, work: Callable[[Progress], T]) -> None:
         try:
             self._future.set_result(work(self._report))
-        except BaseException as error:  # raised again by `result`
+        except Exception as error:  # noqa: BLE001 (`result` raises it again)
             self._future.set_exception(error)
 
     def _report(self, phase: Phase, done: int, total: int) -> None:

@@ -33,6 +33,14 @@ _SETTINGS: frozendict[str, frozendict[str, _ToFlag]] = frozendict(
         "report.sort_order": _valued("--sort"),
         "hist.percentage": _valued("--percentage"),
     },
+    annotate=frozendict(
+        {
+            "annotate.disassembler_style": _valued("--disassembler-style"),
+            "annotate.hide_src_code": _switch("--no-source", "--source"),
+            "annotate.show_nr_samples": _switch("--show-nr-samples", None),
+            "annotate.show_total_period": _switch("--show-total-period", None),
+        }
+    ),
     diff=frozendict(
         {
             "diff.compute": _valued("--compute"),

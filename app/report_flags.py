@@ -112,7 +112,7 @@ def report_tree(args: Namespace) -> TreeOptions:
 
 
 def _query(profile: Profile, args: Namespace, events: tuple[int, ...]) -> Query:
-    basis = _basis(profile, args, events)
+    basis = table_basis(profile, args, events)
     has_chains = profile.has_stacks and any(
         profile.events[e].stack_source is not StackSource.NONE for e in events
     )
@@ -137,7 +137,7 @@ def _query(profile: Profile, args: Namespace, events: tuple[int, ...]) -> Query:
     )
 
 
-def _basis(profile: Profile, args: Namespace, events: tuple[int, ...]) -> Basis:
+def table_basis(profile: Profile, args: Namespace, events: tuple[int, ...]) -> Basis:
     event = profile.events[events[0]]
     if profile.branch_stacks is None or not event.has_branches:
         return Basis.SAMPLES

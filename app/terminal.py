@@ -7,11 +7,10 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-from perftui.app.background import Job
-from perftui.core.progress import Progress
-
 lazy from textual.screen import Screen
 
+from perftui.app.background import Job
+from perftui.core.progress import Progress
 lazy from perftui.app.screens.application import PerftuiApp
 
 

@@ -47,7 +47,9 @@ class OutlineView(LineList):
         old, height = self.outline, self.cursor - self.scroll_offset.y
         self.outline = Outline(table)
         line = table.find(subject) if subject else 0
-        if old and self.outline:
+        if subject and (trail := table.trail(subject)):
+            line = self.outline.open_trail(line, trail)
+        elif old and self.outline:
             top = old.line_of(old.top_of(self.cursor))
             if old[top].item.is_open and old[top].item.subject == self.outline[line].item.subject:
                 self.outline.open(line)

@@ -22,6 +22,7 @@ _TONES = frozendict(
         Tone.LIBRARY: ("#86a5c3", "#42688f", "dim"),
         Tone.JIT: ("#7fc8b8", "#1b7565", ""),
         Tone.GROWTH: ("#ff6b6b", "#c01818", "bold"),
+        Tone.MARK: ("reverse", "reverse", "bold not reverse underline"),
         Tone.SHRINK: ("#7ccf7c", "#1a7a1a", ""),
     }
 )

@@ -37,4 +37,6 @@ class ProgressBars(VerticalGroup):
             self.query_one(f"#{phase.value}", ProgressBar).update(total=total or None, progress=done)
             unit, scale = ("MB", 1e6) if phase is Phase.PROCESSING else ("entries", 1)
             whole = f" of {total / scale:,.0f}" if total else ""
-            self.query_one(f".{phase.value}", Label).update(f"{done / scale:,.0f}{whole} {unit}", layout=False)
+            self.query_one(f".{phase.value}", Label).update(
+                f"{done / scale:,.0f}{whole} {unit}", layout=False
+            )

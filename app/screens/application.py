@@ -45,7 +45,9 @@ class PerftuiApp(App[None], inherit_bindings=False):
             self.theme = "ansi-dark"
         if not self.is_headless:
             for number in (signal.SIGTERM, signal.SIGHUP, signal.SIGINT):
-                asyncio.get_running_loop().add_signal_handler(number, partial(self.exit, return_code=128 + number))
+                asyncio.get_running_loop().add_signal_handler(
+                    number, partial(self.exit, return_code=128 + number)
+                )
         self.push_screen(LoadingScreen(self._loads))
         self.run_worker(self._load())
 

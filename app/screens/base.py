@@ -2,7 +2,7 @@
 
 import os
 from argparse import ArgumentTypeError
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from typing import ClassVar
 
@@ -97,7 +97,9 @@ class ResultScreen(Screen[None], inherit_bindings=False):
         job = Job(work, must_tidy_up=group == "dump")
         self.run_worker(partial(self._watch, job, done, failed), group=group, exclusive=group != "dump")
 
-    async def _watch[T](self, job: Job[T], done: Callable[[T], None], failed: Callable[[], None] | None) -> None:
+    async def _watch[T](
+        self, job: Job[T], done: Callable[[T], None], failed: Callable[[], None] | None
+    ) -> None:
         ticker = self.set_interval(_PATIENCE, lambda: self._show_progress(job))
         try:
             result = await job.result()
@@ -128,11 +130,18 @@ class ResultScreen(Screen[None], inherit_bindings=False):
 
     def action_help(self) -> None:
         keys: dict[str, list[str]] = {}
-        for node in (*self.query("*"), self, self.app):
-            for owner in reversed(type(node).__mro__):
-                for binding in Binding.make_bindings(vars(owner).get("BINDINGS", ())):
-                    if binding.tooltip and owner.__module__.startswith("perftui"):
-                        keys.setdefault(binding.tooltip, []).append(self.app.get_key_display(binding))
+        for binding in self._own_bindings():
+            keys.setdefault(binding.tooltip, []).append(self.app.get_key_display(binding))
         rows = [(" ".join(dict.fromkeys(names)), does) for does, names in keys.items()]
         width = max(len(names) for names, _ in rows)
         self.app.push_screen(Page("Keys", [f"{names:<{width}}  {does}" for names, does in rows]))
+
+    def _own_bindings(self) -> Iterator[Binding]:
+        """Those of perftui's classes, less any key that a subclass has bound again."""
+        for nodes in (*([widget] for widget in self.query("*")), [self, self.app]):
+            owners = [*type(node).__mro__ for node in nodes]
+            declared = [vars(owner).get("BINDINGS", []) for owner in owners if owner.__module__.startswith("perftui")]
+            by_key: dict[str, Binding] = {}
+            for binding in Binding.make_bindings([*bindings for bindings in declared]):
+                by_key.setdefault(binding.key, binding)
+            yield from (binding for binding in by_key.values() if binding.tooltip)

@@ -108,7 +108,9 @@ class BrowserScreen(ResultScreen):
         cells = [Cell(f"{shorten(printable(label), 48)} › ", Tone.DIM) for label in fixed]
         cells += [Cell(f"{shorten(printable(label), 48)} › ", Tone.WARM) for label in undoable]
         base = "% of what is left" if self.base_query.relative else "% of everything"
-        self.zoom_line.show(Cell("Zoom: "), *cells, Cell(f"{base} (F)" + ", Esc undoes" * bool(undoable), Tone.DIM))
+        self.zoom_line.show(
+            Cell("Zoom: "), *cells, Cell(f"{base} (F)" + ", Esc undoes" * bool(undoable), Tone.DIM)
+        )
         self.zoom_line.display = bool(cells)
 
     def dump(self) -> tuple[str, Iterable[str]]:
@@ -121,7 +123,9 @@ class BrowserScreen(ResultScreen):
 
     def on_outline_view_trees_wanted(self, wanted: OutlineView.TreesWanted) -> None:
         if outline := wanted.view.outline:
-            self.compute(partial(outline.with_trees_open, wanted.line), wanted.view.show_outline, group="trees")
+            self.compute(
+                partial(outline.with_trees_open, wanted.line), wanted.view.show_outline, group="trees"
+            )
 
     def action_filter(self) -> None:
         def apply(text: str) -> None:
@@ -150,7 +154,9 @@ class BrowserScreen(ResultScreen):
         kind, subject = TransformKind(name), self.pane.subject
         target = "" if subject is None else subject.dso if kind is TransformKind.MERGE_DSO else subject.name
         if kind is TransformKind.COLLAPSE_RECURSION or target:
-            zoom = Zoom.transforming(Transform(kind, "" if kind is TransformKind.COLLAPSE_RECURSION else target))
+            zoom = Zoom.transforming(
+                Transform(kind, "" if kind is TransformKind.COLLAPSE_RECURSION else target)
+            )
             self.toggle_zoom(zoom.kind, zoom)
         else:
             self.say("This row is not about one function")

@@ -23,7 +23,9 @@ class Prompt(ModalScreen[str | None]):
     """
     BINDINGS: ClassVar[list[BindingType]] = [key("escape", "dismiss(None)", "Cancel")]
 
-    def __init__(self, question: str, value: str = "", on_change: Callable[[str], None] | None = None) -> None:
+    def __init__(
+        self, question: str, value: str = "", on_change: Callable[[str], None] | None = None
+    ) -> None:
         super().__init__()
         self._question = question
         self._value = value

@@ -194,12 +194,13 @@ class Histogram:
         heights = [self._incidence.row_height] if by_children else []
         weights = [first[lead], *first, *heights, second[lead], *second]
         order = np.lexsort(
-            [*(self._ranks(key) for key in reversed(query.sort)), *(-w for w in reversed(weights))]
+            [*(self.ranks(key) for key in reversed(query.sort)), *(-w for w in reversed(weights))]
         )
         least = self.totals[lead].period * query.percent_limit / 100
         return np.extract(first[lead][order] >= least, order).astype(np.int32)
 
-    def _ranks(self, name: str) -> Integers:
+    def ranks(self, name: str) -> Integers:
+        """By entry: its place in the order of one key alone."""
         if KEYS[name].is_numeric:
             return KEYS[name].identify(self.profile, self.query, self.rows_for(name, np.arange(len(self))))
         texts = self.texts(name)

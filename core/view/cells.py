@@ -15,6 +15,7 @@ class Tone(StrEnum):
     JIT = auto()
     GROWTH = auto()
     SHRINK = auto()
+    MARK = auto()  # a place picked within a line
 
 
 class Cell(NamedTuple):

@@ -112,6 +112,14 @@ class Outline:
         self._refresh(line)
         return line + depth
 
+    def open_trail(self, line: int, trail: Sequence[int]) -> int:
+        """Opens a closed row along the given children, and returns the line of the last."""
+        item = self[line].item
+        for child in trail:
+            item = _open_children(item)[child]
+        self._refresh(line)
+        return line + sum(child + 1 for child in trail)
+
     def close_tree(self, line: int) -> None:
         """Closes a row and everything under it."""
         for row in [self[line], *descend(self[line], _shown_children)]:

@@ -65,18 +65,18 @@ def single_values(query: Query) -> dict[str, str]:
     return {key: min(values) for key, values in filters.items() if len(values) == 1 and key in query.sort}
 
 
-def figure_field(histogram: Histogram, name: str) -> Field:
+def figure_field(histogram: Histogram, name: str, merge: Callable[[I64], I64] = np.asarray) -> Field:
+    """`merge` turns weights by entry into weights by whatever the cells will be asked for."""
     match name:
         case "overhead_children":
-            return _share_field("Children", histogram.children_period, histogram)
+            return _share_field("Children", merge(histogram.children_period), histogram)
         case "overhead":
-            return _share_field(
-                "Self" if histogram.query.children else "Overhead", histogram.period, histogram
-            )
+            title = "Self" if histogram.query.children else "Overhead"
+            return _share_field(title, merge(histogram.period), histogram)
         case "sample":
-            return _number_field("Samples", histogram.count)
+            return _number_field("Samples", merge(histogram.count))
         case _:
-            return _number_field("Period", histogram.period)
+            return _number_field("Period", merge(histogram.period))
 
 
 def key_field(histogram: Histogram, name: str) -> Field:

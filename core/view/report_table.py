@@ -20,9 +20,9 @@ from perftui.core.view.tones import frame_tones
 _FUNCTION_KEYS = ("symbol", "symoff", "symbol_from", "symbol_to")
 
 
-def entry_subject(histogram: Histogram, entry: int) -> Subject:
+def entry_subject(histogram: Histogram, entry: int, keys: Sequence[str] = ()) -> Subject:
     """Only what the sort keys pin down: a row of `-s comm` is about no function."""
-    profile, sort = histogram.profile, histogram.query.sort
+    profile, sort = histogram.profile, keys or histogram.query.sort
     thread = profile.traces.thread[histogram.trace[entry]]
     has_tid = "pid" in sort or "tid" in sort
     subject = Subject(
@@ -57,18 +57,17 @@ class ReportTable(Table):
         least = 0 if style is TreeStyle.FRACTAL else least_shown(query.tree, self._total)
         weights = histogram.children_period[query.order_by_event]
         has_trees = histogram.has_trees and style is not TreeStyle.NONE
+        # Here and not when a row opens, because naming frames by their source lines can take long.
+        self._names = histogram.labels.names if has_trees else []
         self._has_tree = (weights >= least) & (weights > 0) & has_trees
 
     def __len__(self) -> int:
         return len(self.histogram.order)
 
     def items(self, start: int, stop: int) -> list[Item]:
-        return self.entry_items(self.histogram.order[start:stop])
-
-    def entry_items(self, entries: I32) -> list[Item]:
+        entries = self.histogram.order[start:stop]
         cells = zip(*(field.cells(entries) for field in self._fields), strict=True)
-        rows = zip(cells, entries.tolist(), self._has_tree[entries].tolist(), strict=True)
-        return [_EntryItem(cells, self, entry, has_tree) for cells, entry, has_tree in rows]
+        return [_EntryItem(mine, self, entry) for mine, entry in zip(cells, entries.tolist(), strict=True)]
 
     def find(self, subject: Subject) -> int:
         histogram = self.histogram
@@ -88,30 +87,33 @@ class ReportTable(Table):
         score += profile.threads.tid[profile.traces.thread[histogram.trace[entries]]] == subject.tid
         return int(score.argmax())
 
+    def has_tree(self, entry: int) -> bool:
+        return bool(self._has_tree[entry])
+
     def tree_items(self, entry: int) -> list[Item]:
+        if not self._has_tree[entry]:
+            return []
         histogram = self.histogram
         subject, tones = entry_subject(histogram, entry), frame_tones(histogram.profile)
-        context = TreeContext(histogram.query.tree, self._total, subject, histogram.labels.names, tones)
+        context = TreeContext(histogram.query.tree, self._total, subject, self._names, tones)
         return call_items(histogram.tree(entry), context)
 
 
 class _EntryItem(Item):
-    __slots__ = ("_entry", "_has_tree", "_table")
+    __slots__ = ("_entry", "_table")
 
-    def __init__(self, cells: Sequence[Cell], table: ReportTable, entry: int, has_tree: bool) -> None:
+    def __init__(self, cells: Sequence[Cell], table: ReportTable, entry: int) -> None:
         super().__init__(cells)
         self._table = table
         self._entry = entry
-        self._has_tree = has_tree
 
     @property
     def subject(self) -> Subject:
         return entry_subject(self._table.histogram, self._entry)
 
     @property
-    def can_open(self) -> bool:
-        # From the weight alone until it is opened: finding the tree of every row in sight would slow scrolling.
-        return self._has_tree if self._children is None else bool(self._children)
+    def may_open(self) -> bool:
+        return self._table.has_tree(self._entry)
 
     def make_children(self) -> list[Item]:
-        return self._table.tree_items(self._entry) if self._has_tree else []
+        return self._table.tree_items(self._entry)

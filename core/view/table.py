@@ -64,6 +64,11 @@ class Item:
 
     @property
     def can_open(self) -> bool:
+        return self.may_open if self._children is None else bool(self._children)
+
+    @property
+    def may_open(self) -> bool:
+        """An item whose children are costly to find answers from its weight, so that scrolling stays quick."""
         return bool(self.children)
 
     def make_children(self) -> Sequence[Item]:
@@ -76,6 +81,7 @@ class Table(ABC):
     heading: Sequence[str]
     columns: Sequence[Column]
     is_nested = False  # whether items open into more rows with columns, and not into call trees
+    shifts_rows = False  # whether text indents the whole of a nested row, as perf's --hierarchy does
 
     @abstractmethod
     def __len__(self) -> int: ...
@@ -87,3 +93,7 @@ class Table(ABC):
     def find(self, subject: Subject) -> int:
         """The first item that is about the subject, or else 0."""
         return 0
+
+    def trail(self, subject: Subject) -> Sequence[int]:
+        """Which child to take at each level, to reach the subject from the item that `find` gives."""
+        return ()

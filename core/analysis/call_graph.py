@@ -1,0 +1,108 @@
+"""The samples of a histogram by function alone: totals, direct callers and callees, whole-program trees."""
+
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from perftui.core.analysis._paths import Incidence
+from perftui.core.analysis.call_tree import CallNode, CallTrees, FrameLabels
+from perftui.core.analysis.histogram import Histogram
+from perftui.core.analysis.query import FrameKey, Order
+from perftui.core.arrays import I32, I64, Flags, group, sum_by
+
+
+class Neighbour(NamedTuple):
+    frame: int  # in its function
+    period: int
+
+
+class FunctionTotals(NamedTuple):
+    """One row for each function that has weight."""
+
+    frame: I32
+    period: I64  # with its callees
+    self_period: I64
+
+
+class CallGraph:
+    """A sample counts once for a function, and once for a call, however often its stack repeats them."""
+
+    def __init__(self, histogram: Histogram) -> None:
+        self.histogram = histogram
+        self.profile = histogram.profile
+        self.total = histogram.totals[histogram.query.order_by_event].period
+        self.trees = CallTrees(histogram.paths, FrameLabels(self.profile, FrameKey.FUNCTION))
+        self._paths = histogram.paths
+        self._function = self.profile.frames.function
+        self._is_shown = np.zeros(len(self._paths), np.bool)
+        self._is_shown[histogram.shown_paths] = True
+        self._period = self._paths.period * self._is_shown
+
+    def tree(self, order: Order) -> CallNode:
+        """Every sample, from the outermost callers down or from the sampled functions up."""
+        return self.trees.root(self.trees.whole(self.histogram.shown_paths, order), order)
+
+    @cached_property
+    def functions(self) -> FunctionTotals:
+        incidence = self._incidence
+        period = incidence.sums(self._period)
+        self_period = sum_by(incidence.own_row, self._period, len(period))
+        return FunctionTotals(*(column[period > 0] for column in (incidence.row_frame, period, self_period)))
+
+    def callers_tree(self, function: int) -> CallNode:
+        """The function's node, whose children are its callers, up from its innermost call."""
+        cursors = self.trees.through(self._paths_through(function), self._function, function, Order.CALLEE)
+        return self.trees.root(cursors, Order.CALLEE).children()[0]
+
+    def self_period(self, node: CallNode, function: int) -> int:
+        """How much of a node's weight is the function's Self."""
+        paths = node.cursors >> 32
+        return int(self._period[paths].sum(where=self._function[self._paths.own[paths]] == function))
+
+    def neighbours(self, function: int, side: Order) -> list[Neighbour]:
+        """The function's direct callers or callees other than itself, heaviest first."""
+        paths = self._paths
+        places = np.flatnonzero(self._function_at == function)
+        owners = np.searchsorted(paths.starts, places, side="right") - 1
+        places += 1 if side is Order.CALLER else -1
+        inside = (places >= paths.starts[owners]) & (places < paths.starts[owners + 1]) & self._is_shown[owners]
+        owners, frames = owners[inside], paths.frames[places[inside]]
+        _, once = group(owners, self._function[frames])
+        once = once[self._function[frames[once]] != function]
+        groups, first = group(self._function[frames[once]])
+        periods = sum_by(groups, self._period[owners[once]], len(first))
+        found = map(Neighbour, frames[once][first].tolist(), periods.tolist(), strict=True)
+        return sorted(found, key=lambda neighbour: (-neighbour.period, self.trees.labels.names[neighbour.frame]))
+
+    def period_through(self, functions: Flags) -> int:
+        """The weight of the samples that have any of the functions on their stack."""
+        if not len(self._paths):
+            return 0
+        passes = np.logical_or.reduceat(functions[self._function_at], self._paths.starts[:-1])
+        return int(self._period.sum(where=passes))
+
+    def route_to(self, function: int, order: Order) -> list[int]:
+        """The functions of a heavy way to the function through `tree(order)`; empty if there is none."""
+        node, route = self.trees.root(self.trees.whole(self._paths_through(function), order), order), list[int]()
+        while function not in route[-1:] and (children := node.children()):
+            node = children[0]
+            route.append(int(self._function[node.frame]))
+        return route
+
+    def _paths_through(self, function: int) -> I32:
+        incidence = self._incidence
+        rows = np.flatnonzero(self._function[incidence.row_frame] == function)
+        if not len(rows):
+            return np.zeros(0, np.int32)
+        members = incidence.members[incidence.member_starts[rows[0]] : incidence.member_starts[rows[0] + 1]]
+        return members[self._is_shown[members]]
+
+    @cached_property
+    def _incidence(self) -> Incidence:
+        paths = self._paths
+        return Incidence(paths.starts, paths.frames, paths.own, np.zeros(len(paths), np.int32), self._function, True)
+
+    @cached_property
+    def _function_at(self) -> I32:
+        return self._function[self._paths.frames]
