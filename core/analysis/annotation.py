@@ -10,9 +10,10 @@ import numpy as np
 from perftui.core.analysis.annotation_costs import Weights, branch_ends, calling_frames, sampled_frames
 from perftui.core.analysis.blocks import Blocks, basic_blocks
 from perftui.core.analysis.ipc import Timing, time_instructions
+from perftui.core.analysis.names import shown_functions
 from perftui.core.analysis.query import Basis, Query
 from perftui.core.analysis.selection import Total, select
-from perftui.core.arrays import I64, U64, Flags, sum_by
+from perftui.core.arrays import U64, Flags, sum_by
 from perftui.core.binary import Binary, BinaryKind, Code, Symbol
 from perftui.core.disasm import ARCHITECTURES, Flow, Instruction, Syntax, disassemble
 from perftui.core.errors import PerftuiError
@@ -47,6 +48,10 @@ class Cost:
     own: Weights
     callees: Weights  # all zero without call chains
     total: Total  # of the whole recording
+
+    @property
+    def own_total(self) -> Total:
+        return Total(int(self.own.period.sum()), int(self.own.samples.sum()))
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -90,24 +95,38 @@ class Annotator:
 
     def __init__(self, profile: Profile, query: Query) -> None:
         self._profile = profile
-        self._events = query.events
+        self._query = query
         self._selection = select(profile, query)
         self._counts_branches = query.basis is Basis.BRANCHES and profile.branch_stacks is not None
         weigh = branch_ends if self._counts_branches else sampled_frames
         self._by_frame = [weigh(self._selection, event) for event in query.events]
-        self.totals = self._selection.totals
+        self._totals = self._selection.totals
         if self._counts_branches:
-            self.totals = [Total(int(period.sum()), int(samples.sum())) for period, samples in self._by_frame]
+            self._totals = [
+                Total(int(period.sum()), int(samples.sum())) for period, samples in self._by_frame
+            ]
 
-    def own_periods(self) -> list[I64]:
-        """For each event, by row of Profile.functions."""
-        frames, count = self._profile.frames, len(self._profile.functions)
-        return [sum_by(frames.function, weights.period, count) for weights in self._by_frame]
+    def own_shares(self) -> dict[int, float]:
+        """The named functions that pass the filters and have a cost of their own, costliest first.
+
+        Each row of Profile.functions has its share of the total, from 0 to 1, for the event where that is largest.
+        """
+        profile = self._profile
+        periods = [
+            sum_by(profile.frames.function, each.period, len(profile.functions)) for each in self._by_frame
+        ]
+        shares = np.max(
+            [own / (total.period or 1) for own, total in zip(periods, self._totals, strict=True)], axis=0
+        )
+        is_named = profile.functions.kind == FunctionKind.NAMED
+        rows = np.flatnonzero((shares > 0) & is_named & shown_functions(profile, self._query))
+        rows = rows[np.lexsort([-own[rows] for own in reversed(periods)])]
+        return dict(zip(rows.tolist(), shares[rows].tolist(), strict=True))
 
     def annotate(self, routine: Routine, syntax: Syntax = Syntax.ATT) -> Annotation:
         """Raises NoCode if the function cannot be disassembled."""
         binary, table = self._profile.binaries[routine.binary], self._profile.functions
-        code = _code(binary, routine.symbol)
+        code = code_of(self._profile, routine)
         instructions = disassemble(code, routine.symbol.start, syntax)
         if binary.ref.kind is BinaryKind.MODULE:
             instructions = list(map(_without_placeholder, instructions))
@@ -139,12 +158,14 @@ class Annotator:
         own = [weights.take(frames).grouped(rows, len(addresses)) for weights in self._by_frame]
         callees = [Weights(*np.zeros((2, len(addresses)), np.int64))] * len(own)
         if profile.has_stacks and not self._counts_branches:
-            by_frame = calling_frames(self._selection, self._events, inside)
+            by_frame = calling_frames(self._selection, self._query.events, inside)
             callees = [weights.take(frames).grouped(rows, len(addresses)) for weights in by_frame]
-        return [Cost(*fields) for fields in zip(self._events, own, callees, self.totals, strict=True)]
+        return [Cost(*fields) for fields in zip(self._query.events, own, callees, self._totals, strict=True)]
 
 
-def _code(binary: Binary, symbol: Symbol) -> Code:
+def code_of(profile: Profile, routine: Routine) -> Code:
+    """Raises NoCode unless there is code that can be disassembled."""
+    binary, symbol = profile.binaries[routine.binary], routine.symbol
     refusal = f"cannot annotate {symbol.name}"
     if symbol.size > LARGEST_FUNCTION:
         raise NoCode(f"{refusal}: it is larger than {LARGEST_FUNCTION >> 20} MiB")
@@ -158,6 +179,19 @@ def _code(binary: Binary, symbol: Symbol) -> Code:
             "Arm and Thumb; use `perf annotate --objdump` with that architecture's objdump"
         )
     return code
+
+
+def first_with_code(profile: Profile, functions: Sequence[int]) -> int:
+    """Raises the NoCode of the first function if none of them has code."""
+    refusals = []
+    for function in functions:
+        try:
+            code_of(profile, routine_of(profile, function))
+        except NoCode as refusal:
+            refusals.append(refusal)
+        else:
+            return function
+    raise refusals[0]
 
 
 def _without_placeholder(instruction: Instruction) -> Instruction:

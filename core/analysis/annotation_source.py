@@ -1,12 +1,12 @@
 """Which source line each instruction of an annotation came from."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from perftui.core.analysis.annotation import Annotation
-from perftui.core.binary import SourceFrame, SourceStamp
-from perftui.core.source import SourceFile
+from perftui.core.binary import SourceFrame
+from perftui.core.source import SourceFile, SourceFinder
 
 
 class Place(NamedTuple):
@@ -36,14 +36,14 @@ class SourceMap:
         return lines[place.line - 1] if place.line <= len(lines) else None
 
 
-def map_source(annotation: Annotation, read: Callable[[str, SourceStamp], SourceFile]) -> SourceMap:
+def map_source(annotation: Annotation, finder: SourceFinder) -> SourceMap:
     """Slow on first use of a binary, whose line tables it reads."""
     frames = annotation.binary.source_frames(annotation.addresses)
     own = [_place(stack[-1]) if stack else None for stack in frames]
     inlined = [_place(stack[0]) if len(stack) > 1 else None for stack in frames]
     addresses = annotation.addresses.tolist() * 2
     seen_at = {place.file: address for place, address in zip(own + inlined, addresses, strict=True) if place}
-    files = {file: read(file, annotation.binary.source_stamp(file, at)) for file, at in seen_at.items()}
+    files = {file: finder.find(annotation.binary, file, at) for file, at in seen_at.items()}
     return SourceMap(own, inlined, files)
 
 

@@ -58,10 +58,21 @@ def time_instructions(blocks: Blocks, instructions: Sequence[Instruction]) -> Ti
     addresses = np.array([instruction.address for instruction in instructions], np.uint64)
     blocks = blocks.take(np.isin(blocks.end, addresses[is_code]))
     ipc = np.full(len(addresses), np.nan)
-    ipc[is_code], average = _spread_ipc(blocks, addresses[is_code])
+    ipc[is_code], average = _spread_ipc(_possible(blocks, instructions, addresses), addresses[is_code])
     covered = int(np.count_nonzero(~np.isnan(ipc)))
     mean, least, most = _cycles_by_end(blocks, addresses)
     return Timing(ipc, mean, least, most, average, covered / int(is_code.sum()) if covered else 0)
+
+
+def _possible(blocks: Blocks, instructions: Sequence[Instruction], addresses: U64) -> Blocks:
+    """Processors now and then drop entries, and the block across the gap would have an absurd IPC.
+
+    It shows as a block that runs through a branch which is always taken. The branch must end some other
+    block, because a kernel overwrites calls and jumps that its file still holds.
+    """
+    ends = np.unique(np.searchsorted(addresses, blocks.end))
+    barriers = addresses[[end for end in ends.tolist() if instructions[end].always_branches]]
+    return blocks.take(np.searchsorted(barriers, blocks.start) == np.searchsorted(barriers, blocks.end))
 
 
 def _cycles_by_end(blocks: Blocks, addresses: U64) -> tuple[I64, I64, I64]:

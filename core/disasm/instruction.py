@@ -1,7 +1,10 @@
 """What disassembly yields, whatever the architecture."""
 
+import re
 from enum import Enum, auto
 from typing import NamedTuple
+
+_UNCONDITIONAL = re.compile(r"l?(jmp|call|ret)[lqw]?|(b|bl|blx|bx|pop|tb[bh])(\.w)?|(br|blr|ret)(a[ab]z?)?")
 
 
 class Syntax(Enum):
@@ -29,6 +32,10 @@ class Instruction(NamedTuple):
     flow: Flow = Flow.NEXT
     target: int | None = None  # of a direct jump or call; it is the last word of the operands
     reference: int | None = None  # the address of the data that it names
+
+    @property
+    def always_branches(self) -> bool:
+        return self.flow is not Flow.NEXT and bool(_UNCONDITIONAL.fullmatch(self.mnemonic.rpartition(" ")[2]))
 
 
 def unknown(address: int, encoding: bytes | memoryview) -> Instruction:

@@ -13,6 +13,7 @@ from perftui.core.disasm.x86_length import LONGEST, instruction_length
 _MODES = {32: capstone.CS_MODE_32, 64: capstone.CS_MODE_64}
 _SYNTAXES = {Syntax.ATT: capstone.CS_OPT_SYNTAX_ATT, Syntax.INTEL: capstone.CS_OPT_SYNTAX_INTEL}
 _NUMBER = re.compile(r"0x[0-9a-f]+|\d+")
+_LONG_DECIMAL = re.compile(r"(?<=\$)\d{19,}")  # how capstone writes immediates that have the top bit set
 _RELATIVE = {
     Syntax.ATT: re.compile(r"(?<![:\w-])(-?\w*)\(%rip\)"),
     Syntax.INTEL: re.compile(r"(?<!:)\[rip((?: [-+] \w+)?)\]"),
@@ -37,6 +38,8 @@ def disassemble(data: memoryview, start: int, bits: int, syntax: Syntax) -> list
         for address, size, mnemonic, operands in decode(data[offset:], start + offset):
             if mnemonic in _CUT_SHORT:
                 break
+            if "$1" in operands or "$9" in operands:
+                operands = _LONG_DECIMAL.sub(lambda number: hex(int(number[0])), operands)
             flow = _flow(mnemonic)
             target = reference = None
             if flow in (Flow.JUMP, Flow.CALL) and _NUMBER.fullmatch(operands):

@@ -1,15 +1,16 @@
 """Finds source files, and checks that they are the ones that a binary was built from."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
+from functools import partial
 from pathlib import Path, PurePath
 lazy import hashlib
 
-from perftui.core.binary import SourceStamp
+from perftui.core.binary import Binary, BinaryRef, SourceStamp
 
-LARGEST_SOURCE = 64 << 20
+LARGEST_SOURCE = 64 << 20  # bytes
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,8 +37,23 @@ class SourceFile:
     lines: Sequence[str] = ()  # only if it is the SAME or UNCHECKED
 
 
-def read_source(path: str, stamp: SourceStamp, options: SourceOptions) -> SourceFile:
-    """The best match for the file that had this path at build time."""
+class SourceFinder:
+    """Reads each file of a binary once: functions share most of their headers."""
+
+    def __init__(self, options: SourceOptions) -> None:
+        self._options = options
+        self._files: dict[tuple[BinaryRef, str], SourceFile] = {}
+
+    def find(self, binary: Binary, path: str, address: int) -> SourceFile:
+        """The file that the binary names at the address."""
+        if (binary.ref, path) not in self._files:
+            stamp = partial(binary.source_stamp, path, address)
+            self._files[binary.ref, path] = read_source(path, stamp, self._options)
+        return self._files[binary.ref, path]
+
+
+def read_source(path: str, stamp: Callable[[], SourceStamp], options: SourceOptions) -> SourceFile:
+    """The best match for the file that had this path at build time. The stamp is asked for only if there is one."""
     best = SourceFile(path, Match.MISSING)
     if_newer = dict.fromkeys(_moved_paths(PurePath(path), options), Match.UNCHECKED)
     if_newer.setdefault(Path(path), Match.NEWER)
@@ -57,7 +73,7 @@ def _moved_paths(path: PurePath, options: SourceOptions) -> Iterator[Path]:
         yield from (Path(folder, *parts[first:]) for folder in options.folders)
 
 
-def _read(path: Path, stamp: SourceStamp, if_newer: Match) -> SourceFile:
+def _read(path: Path, stamp: Callable[[], SourceStamp], if_newer: Match) -> SourceFile:
     try:
         if not path.is_file() or (status := path.stat()).st_size > LARGEST_SOURCE:
             return SourceFile(str(path), Match.MISSING)
@@ -65,11 +81,12 @@ def _read(path: Path, stamp: SourceStamp, if_newer: Match) -> SourceFile:
             content = file.read(status.st_size)
     except OSError:
         return SourceFile(str(path), Match.MISSING)
-    if stamp.md5:
-        is_same = hashlib.md5(content, usedforsecurity=False).digest() == stamp.md5
+    md5, built_by = stamp()
+    if md5:
+        is_same = hashlib.md5(content, usedforsecurity=False).digest() == md5
         match = Match.SAME if is_same else Match.OTHER_CHECKSUM
     else:
-        match = if_newer if 0 < stamp.built_by < status.st_mtime else Match.SAME
+        match = if_newer if 0 < built_by < status.st_mtime else Match.SAME
     if match not in (Match.SAME, Match.UNCHECKED):
         return SourceFile(str(path), match)
     # Only bytes split where a compiler does: text also splits at form feeds.

@@ -9,7 +9,7 @@ from perftui.core.analysis.annotation import Annotation
 from perftui.core.analysis.annotation_source import Place, SourceMap
 from perftui.core.disasm import Flow
 from perftui.core.printable import printable
-from perftui.core.source import Match, SourceFile
+from perftui.core.source import Match
 from perftui.core.view.cells import Cell, Tone
 from perftui.core.view.listing_assembly import Assembly
 from perftui.core.view.listing_figures import Figures
@@ -17,6 +17,7 @@ from perftui.core.view.listing_outline import Line, LineKind, outline
 from perftui.core.view.listing_style import ListingStyle, Mode
 
 _ENCODING_WIDTH = 3 * 10
+_NO_LINES = "{} has no source lines for this function; build with -g, or install its debug file"
 _SOURCE_NOTICES = {
     Match.MISSING: "{} was not found; name its folder with --source-dir",
     Match.OTHER_CHECKSUM: "{} has changed since the build, so it is not shown",
@@ -52,19 +53,23 @@ class Listing:
         return len(self.outline.lines)
 
     @property
+    def hottest_row(self) -> int:
+        return next(iter(self.figures.hot_rows()), 0)
+
+    @property
     def titles(self) -> str:
         return " ".join(column.title.rjust(column.width) for column in self.figures.columns)
 
     @property
-    def notices(self) -> list[str]:
-        """Why the function's source is not all there."""
+    def notices(self) -> dict[Match, str]:
+        """Why the function's source is not all there, once for each cause."""
         if self.source is None or self.style.mode is Mode.ASSEMBLY:
-            return []
+            return {}
         if not self.source.files:
-            name = self.annotation.binary.name
-            return [f"{name} has no source lines for this function; build with -g, or install its debug file"]
+            return {Match.MISSING: _NO_LINES.format(self.annotation.binary.name)}
         files = [self.source.files[file] for file in self.source.own_files]
-        return [source_notice(file) for file in files if file.match is not Match.SAME]
+        first = {file.match: file for file in reversed(files) if file.match is not Match.SAME}
+        return {match: _SOURCE_NOTICES[match].format(printable(file.path)) for match, file in first.items()}
 
     def row(self, row: int, cursor: int | None = None) -> ListingRow:
         """With a cursor, the margin has room for the jump that starts there."""
@@ -95,8 +100,11 @@ class Listing:
         return None if target is None else int(self.outline.row_of[target])
 
     def instruction_near(self, row: int) -> int:
-        """The instruction on the row, or else on the next row that has one. It outlasts a change of mode."""
+        """The row's costliest instruction, or else the next row's first. It outlasts a change of mode."""
         lines = self.outline.lines
+        if len(held := (self.outline.row_of == row).nonzero()[0]):
+            cost = self.annotation.costs[0]
+            return int(held[(cost.own.period[held] + cost.callees.period[held]).argmax()])
         numbers = (lines[other].instruction for other in chain(range(row, len(lines)), range(row, -1, -1)))
         return next(number for number in numbers if number is not None)
 
@@ -107,6 +115,17 @@ class Listing:
             other = (row + distance * step) % len(self)
             if wanted in self._searched_text(self.outline.lines[other]).lower().replace(" ", ""):
                 yield other
+
+    def describe(self, row: int) -> str:
+        """Where the row is, and in full the name that it refers to, which may run off the screen."""
+        kind, number, place = self.outline.lines[row]
+        if kind is not LineKind.INSTRUCTION or number is None:
+            return f"{printable(place.file)}:{place.line}" if place and place.line else ""
+        instruction = self.annotation.instructions[number]
+        places = filter(None, (self.source.own[number], self.source.inlined[number]) if self.source else ())
+        symbol = self.annotation.symbols.get(instruction.target or instruction.reference or -1)
+        parts = f"{instruction.address:#x}", " › ".join(map(self.location, places)), symbol and symbol.name
+        return "  ".join(filter(None, parts))
 
     def location(self, place: Place) -> str:
         return (
@@ -183,7 +202,3 @@ class Listing:
 
 def shown_source(line: str) -> str:
     return printable(line.rstrip().expandtabs())
-
-
-def source_notice(file: SourceFile) -> str:
-    return _SOURCE_NOTICES[file.match].format(printable(file.path))

@@ -1,9 +1,11 @@
 """The choices that change how an annotation is listed."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum, auto
 
 from perftui.core.analysis.query import Figure
+from perftui.core.disasm import Syntax
+from perftui.core.source import SourceOptions
 
 
 class Mode(StrEnum):
@@ -44,3 +46,10 @@ class ListingStyle:
     @property
     def percent_type(self) -> str:
         return f"{'global' if self.global_base else 'local'} {'hits' if self.hits else 'period'}"
+
+
+@dataclass(frozen=True, slots=True)
+class AnnotateOptions:
+    syntax: Syntax = Syntax.ATT
+    style: ListingStyle = field(default_factory=ListingStyle)
+    source: SourceOptions = field(default_factory=SourceOptions)

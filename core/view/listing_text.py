@@ -13,7 +13,7 @@ from perftui.core.view.listing import Listing
 def totals_line(listing: Listing) -> str:
     annotation = listing.annotation
     events = [cost.event for cost in annotation.costs]
-    facts = heading(annotation.profile, events, [cost.total for cost in annotation.costs])
+    facts = heading(annotation.profile, events, [cost.own_total for cost in annotation.costs])
     return f"{', '.join(facts)}, [percent: {percent_type(listing)}]"
 
 
@@ -25,19 +25,18 @@ def function_line(annotation: Annotation) -> str:
     return f"{annotation.routine.symbol.name}() {printable(annotation.binary.ref.path)}"
 
 
-def ipc_title(annotation: Annotation) -> str:
-    """Empty unless the function has timed blocks."""
-    timing = annotation.timing
+def title_line(listing: Listing) -> str:
+    timing = listing.annotation.timing
     if timing is None or not timing.coverage:
-        return ""
-    return f"(Average IPC: {timing.average_ipc:.2f}, IPC Coverage: {100 * timing.coverage:.1f}%)"
+        return listing.titles
+    return f"{listing.titles} (Average IPC: {timing.average_ipc:.2f}, IPC Coverage: {100 * timing.coverage:.1f}%)"
 
 
 def stdio_lines(listing: Listing) -> Iterator[str]:
     """As `perf annotate --stdio` if the style is classic, or else as --stdio2."""
     annotation = listing.annotation
     if listing.style.classic:
-        samples = sum(int(cost.own.samples.sum()) for cost in annotation.costs)
+        samples = sum(cost.own_total.samples for cost in annotation.costs)
         title = (
             f"{listing.titles} |\tSource code & Disassembly of {annotation.binary.name} for "
             f"{_events(annotation)} ({samples} samples, percent: {percent_type(listing)})"
@@ -77,7 +76,7 @@ def _events(annotation: Annotation) -> str:
 
 
 def _titled_rows(listing: Listing) -> Iterator[str]:
-    yield f"{listing.titles} {ipc_title(listing.annotation)}".rstrip()
+    yield title_line(listing)
     yield from _rows(listing)
 
 

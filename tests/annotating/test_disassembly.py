@@ -53,6 +53,10 @@ def test_flow_target_and_reference(arch, text, flow, target, reference, syntax):
     assert (instruction.flow, instruction.target, instruction.reference) == (flow, target, reference)
 
 
+def test_large_immediates_are_in_hex():
+    assert decode("x86_64", "48ba cdcccccccccccccc")[0].operands == "$0xcccccccccccccccd, %rdx"
+
+
 def test_both_syntaxes():
     assert decode("x86_64", "488b07")[0][2:4] == ("movq", "(%rdi), %rax")
     assert decode("x86_64", "488b07", Syntax.INTEL)[0][2:4] == ("mov", "rax, qword ptr [rdi]")

@@ -93,6 +93,13 @@ def test_a_nested_block_adds_nothing_and_an_overlapping_one_adds_the_rest():
     assert (result.average_ipc, result.coverage) == ((6 + 4) / (2 + 4), 8 / 15)
 
 
+@pytest.mark.parametrize(("others", "average"), [([], 5), ([run(0, 1, 4), run(3, 5, 1)], (2 + 3) / (4 + 1))])
+def test_a_block_through_a_jump_that_was_seen_taken_has_lost_entries(others, average):
+    stacks = [run(0, 5, 1), *others]
+    profile = with_branches(with_code("1 f;g\n" * len(stacks), {"f": "90 eb00 90 90 c3"}), stacks)
+    assert function_ipc(profile, select(profile, Query()), np.array([0]))[0] == [average]
+
+
 def test_function_ipc_follows_the_order_asked_for_and_reports_progress():
     profile = recorded([(G, F, 1), (F + 4, F + 9, 2), (F + 14, G, 3), (G + 8, F, 1)])
     calls = []

@@ -1,5 +1,4 @@
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 import pytest
@@ -8,7 +7,7 @@ from perftui.core.analysis.annotation import Annotator, NoCode, routine_of
 from perftui.core.analysis.annotation_source import map_source
 from perftui.core.analysis.query import Basis, Figure, Query
 from perftui.core.binary import BinaryKind, BinaryRef, SourceStamp
-from perftui.core.source import SourceOptions, read_source
+from perftui.core.source import SourceFinder, SourceOptions
 from perftui.core.view.listing import Listing
 from perftui.core.view.listing_style import Labels, ListingStyle, Mode
 from perftui.core.view.listing_text import dump_lines, stdio_lines, summary_lines
@@ -17,7 +16,7 @@ from tests.annotating.programs import total_profile, with_branches, with_code
 
 def listing_of(profile, query=None, folders=(), **style):
     annotation = Annotator(profile, query or Query()).annotate(routine_of(profile, 0))
-    source = map_source(annotation, partial(read_source, options=SourceOptions(folders)))
+    source = map_source(annotation, SourceFinder(SourceOptions(folders)))
     return Listing(annotation, source, ListingStyle(**style))
 
 
@@ -28,7 +27,7 @@ def rows(listing):
 
 def test_stdio2_has_labels_arrows_and_names():
     assert list(stdio_lines(listing_of(total_profile()))) == [
-        "Samples: 9  of event 'cpu-clock', Event count (approx.): 200, [percent: local period]",
+        "Samples: 8  of event 'cpu-clock', Event count (approx.): 100, [percent: local period]",
         "total() /usr/bin/app",
         "Percent",
         "                 xorl    %eax, %eax",
@@ -171,7 +170,7 @@ def test_stale_source_is_not_shown(tmp_path, stamp, notice):
     assert rows(listing_of(profile)) == rows(listing_of(profile, mode=Mode.ASSEMBLY))
     listing = listing_of(profile, mode=Mode.SOURCE)
     assert rows(listing)[1:4] == ["6 total.c:6", "30.00 8 total.c:8", "50.00 50.00 9 total.c:9"]
-    assert notice in listing.notices[0]
+    assert notice in " ".join(listing.notices.values())
 
 
 def test_unchecked_source_is_marked_on_every_line(tmp_path):
@@ -179,13 +178,13 @@ def test_unchecked_source_is_marked_on_every_line(tmp_path):
     profile.binaries[0].stamp = SourceStamp(b"", 1)
     listing = listing_of(profile, folders=(str(tmp_path),))
     assert rows(listing)[0] == "6 ? long sum = 0;"
-    assert "may not match" in listing.notices[0]
+    assert "may not match" in " ".join(listing.notices.values())
 
 
 def test_without_line_tables_every_mode_is_assembly():
     listing = listing_of(total_profile(), mode=Mode.SOURCE)
     assert listing.outline.mode is Mode.ASSEMBLY
-    assert "build with -g" in listing.notices[0]
+    assert "build with -g" in " ".join(listing.notices.values())
 
 
 def test_source_cannot_act_on_the_terminal(tmp_path):

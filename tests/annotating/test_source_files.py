@@ -18,6 +18,10 @@ def write(path, content=b"old\n", date=BUILT - 1):
     return str(path)
 
 
+def read(path, stamp, options):
+    return read_source(path, lambda: stamp, options)
+
+
 @pytest.mark.parametrize(
     ("stamp", "content", "date", "match", "lines"),
     [
@@ -28,41 +32,41 @@ def write(path, content=b"old\n", date=BUILT - 1):
     ],
 )
 def test_the_checksum_decides_or_else_the_date(tmp_path, stamp, content, date, match, lines):
-    found = read_source(write(tmp_path / "a.c", content, date), stamp, SourceOptions())
+    found = read(write(tmp_path / "a.c", content, date), stamp, SourceOptions())
     assert (found.match, found.lines) == (match, lines)
 
 
 def test_a_source_folder_prefers_the_longest_tail(tmp_path):
     write(tmp_path / "a.c")
     nested = write(tmp_path / "src/a.c")
-    assert read_source("/gone/obj/../src/a.c", BY_DATE, SourceOptions((str(tmp_path),))).path == nested
+    assert read("/gone/obj/../src/a.c", BY_DATE, SourceOptions((str(tmp_path),))).path == nested
 
 
 def test_a_matching_file_beats_an_earlier_one_that_has_changed(tmp_path):
     write(tmp_path / "one/a.c", b"new\n")
     right = write(tmp_path / "two/a.c")
     folders = (str(tmp_path / "one"), str(tmp_path / "two"))
-    assert read_source("/gone/a.c", BY_CHECKSUM, SourceOptions(folders)).path == right
+    assert read("/gone/a.c", BY_CHECKSUM, SourceOptions(folders)).path == right
 
 
 @pytest.mark.parametrize(("strip", "tail"), [(0, "gone/src/a.c"), (1, "src/a.c"), (9, "a.c")])
 def test_prefix(tmp_path, strip, tail):
     moved = write(tmp_path / tail)
-    assert read_source("/gone/src/a.c", BY_DATE, SourceOptions((), str(tmp_path), strip)).path == moved
+    assert read("/gone/src/a.c", BY_DATE, SourceOptions((), str(tmp_path), strip)).path == moved
 
 
 def test_a_fresh_copy_is_unchecked(tmp_path):
     write(tmp_path / "a.c", date=BUILT + 1)
-    found = read_source("/gone/a.c", BY_DATE, SourceOptions((str(tmp_path),)))
+    found = read("/gone/a.c", BY_DATE, SourceOptions((str(tmp_path),)))
     assert (found.match, found.lines) == (Match.UNCHECKED, ["old"])
 
 
 def test_lines_end_where_a_compiler_ends_them(tmp_path):
     path = write(tmp_path / "a.c", b"\xef\xbb\xbfone\r\n\x0ctwo\rthree")
-    assert read_source(path, BY_DATE, SourceOptions()).lines == ["one", "\x0ctwo", "three"]
+    assert read(path, BY_DATE, SourceOptions()).lines == ["one", "\x0ctwo", "three"]
 
 
 def test_only_regular_files_are_opened(tmp_path):
     os.mkfifo(tmp_path / "pipe.c")
     for path in (tmp_path / "pipe.c", tmp_path, tmp_path / "gone.c", tmp_path / ("long" * 99)):
-        assert read_source(str(path), BY_DATE, SourceOptions()).match is Match.MISSING
+        assert read(str(path), BY_DATE, SourceOptions()).match is Match.MISSING

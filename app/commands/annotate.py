@@ -1,0 +1,195 @@
+"""`perftui annotate`."""
+
+import os
+import sys
+from argparse import SUPPRESS, ArgumentParser, BooleanOptionalAction, Namespace
+from dataclasses import replace
+from typing import NamedTuple
+
+from perftui.app import flag_values, flags
+from perftui.app.console import print_lines, print_notices, progress_bars
+from perftui.app.loader import load_profile
+from perftui.app.report_flags import table_basis
+from perftui.core.analysis.annotation import Annotator, NoCode, first_with_code, routine_of
+from perftui.core.analysis.annotation_names import functions_called, unnamed_code_hint
+from perftui.core.analysis.annotation_source import map_source
+from perftui.core.analysis.events import event_tables
+from perftui.core.analysis.query import Figure, Query
+from perftui.core.disasm import Syntax
+from perftui.core.errors import PerftuiError
+from perftui.core.profile import Profile
+from perftui.core.progress import Progress
+from perftui.core.source import Match, SourceFinder, SourceOptions
+from perftui.core.view.listing import Listing
+from perftui.core.view.listing_style import AnnotateOptions, ListingStyle, Mode
+from perftui.core.view.listing_text import stdio_lines, summary_lines
+lazy from perftui.app.screens.annotate import AnnotateScreen
+lazy from perftui.app.terminal import browse
+
+_PERCENT_TYPES = ("local-period", "local-hits", "global-period", "global-hits")
+
+
+class _Job(NamedTuple):
+    """The functions to annotate for one event or group, costliest first."""
+
+    profile: Profile
+    query: Query
+    annotator: Annotator
+    functions: list[int]
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("function", nargs="?", metavar="SYMBOL", help="the function (default: all, costliest first)")
+    add("-s", "--symbol", help="the same as SYMBOL")
+    flags.add_input_flag(parser)
+    flags.add_output_flags(parser)
+    add("--stdio2", dest="output", action="store_const", const="stdio2", help="print text as on screen")
+    add("-n", "--show-nr-samples", action="store_true", help="show sample counts in place of percentages")
+    add("--show-total-period", action="store_true", help="show periods in place of percentages")
+    add("-l", "--print-line", action="store_true", help="print the costliest source lines first")
+    add("-P", "--full-paths", action="store_true", help="show source files with their folders")
+    add("--percent-limit", type=flag_values.percentage, default=0, help="skip functions that are smaller")
+    add("--group", action=BooleanOptionalAction, help="show events side by side (default: recorded groups)")
+    add("-b", "--branch-stack", action=BooleanOptionalAction, help="count branches (default: if recorded)")
+    # What perftui always does.
+    always = "-m --modules --demangle --demangle-kernel --skip-missing --skip-empty"
+    add(*always.split(), action="store_true", help=SUPPRESS)
+    parser.set_defaults(branch_history=False)
+    add_annotate_flags(parser)
+    flags.add_load_flags(parser)
+    flags.add_filter_flags(parser)
+    flags.refuse_flags(
+        parser,
+        [
+            ("--objdump --addr2line", "perftui disassembles and reads line tables by itself"),
+            ("--data-type --type-stat --insn-stat", "perftui does not profile data types"),
+        ],
+    )
+
+
+def add_annotate_flags(parser: ArgumentParser) -> None:
+    """For every command that can show an annotation. `annotate_options` reads them."""
+    add = parser.add_argument_group("annotation").add_argument
+    syntaxes = [syntax.value for syntax in Syntax]
+    add("-M", "--disassembler-style", choices=syntaxes, default="att", help="the syntax of x86 assembly")
+    for flag, mode, text in (
+        ("--source", Mode.MIXED, "show assembly with source (default)"),
+        ("--no-source", Mode.ASSEMBLY, "show assembly alone"),
+        (
+            "--source-only",
+            Mode.SOURCE,
+            "show source alone, with inlined code and callees on the calling line",
+        ),
+    ):
+        add(flag, dest="listing_mode", action="store_const", const=mode, default=Mode.MIXED, help=text)
+    add("--asm-raw", action=BooleanOptionalAction, default=False, help="show the bytes of each instruction")
+    add("--percent-type", choices=_PERCENT_TYPES, default="local-period", help="what 100%% is")
+    flags.completes_folders(
+        add("--source-dir", action="append", metavar="DIR", help="look for source in DIR")
+    )
+    flags.completes_folders(add("--prefix", default="", metavar="DIR", help="put DIR before source paths"))
+    add(
+        "--prefix-strip",
+        type=flag_values.count,
+        default=0,
+        metavar="N",
+        help="first drop N folders from them",
+    )
+
+
+def annotate_options(args: Namespace) -> AnnotateOptions:
+    for folder in args.source_dir or ():
+        if not os.path.isdir(folder):
+            raise PerftuiError(f"--source-dir {folder}: no such folder")
+    if args.prefix_strip and not args.prefix:
+        raise PerftuiError("--prefix-strip needs --prefix")
+    base, _, measure = args.percent_type.partition("-")
+    return AnnotateOptions(
+        Syntax(args.disassembler_style),
+        ListingStyle(
+            args.listing_mode, global_base=base == "global", hits=measure == "hits", encodings=args.asm_raw
+        ),
+        SourceOptions(tuple(args.source_dir or ()), args.prefix, args.prefix_strip),
+    )
+
+
+def run(args: Namespace) -> int:
+    options = annotate_options(args)
+    figure = (
+        Figure.PERIOD if args.show_total_period else Figure.COUNT if args.show_nr_samples else Figure.PERCENT
+    )
+    style = replace(options.style, figure=figure, full_paths=args.full_paths, locations=args.print_line)
+    options = replace(options, style=style)
+    if flags.wants_screen(args):
+        return _browse(args, options)
+    with progress_bars(args.quiet) as progress:
+        jobs = _plan(args, progress, stacks=style.mode is Mode.SOURCE)
+    if not args.quiet:
+        print_notices(jobs[0].profile)
+    _print_listings(jobs, replace(options, style=replace(style, classic=args.output != "stdio2")), args)
+    return 0
+
+
+def _browse(args: Namespace, options: AnnotateOptions) -> int:
+    def prepare(progress: Progress) -> tuple[_Job, int]:
+        job = _plan(args, progress, stacks=True)[0]
+        return job, first_with_code(job.profile, job.functions)
+
+    def first_screen(results: list[tuple[_Job, int]]) -> AnnotateScreen:
+        ((job, function),) = results
+        return AnnotateScreen(job.profile, job.query, function, options)
+
+    return browse([(flags.input_path(args), prepare)], first_screen)
+
+
+def _plan(args: Namespace, progress: Progress, *, stacks: bool) -> list[_Job]:
+    load_options = flags.load_options(args, stacks=stacks)
+    profile = load_profile(flags.input_path(args), load_options, False, progress)
+    wanted = args.function or args.symbol
+    jobs = []
+    for events in event_tables(profile, args.group):
+        query = replace(flags.filtered_query(profile, args, events), basis=table_basis(profile, args, events))
+        annotator = Annotator(profile, query)
+        shares = annotator.own_shares()
+        if wanted:
+            named = functions_called(profile, query, wanted)
+            functions = [row for row in shares if row in named]
+        else:
+            functions = [row for row, share in shares.items() if 100 * share >= args.percent_limit]
+        jobs.append(_Job(profile, query, annotator, functions))
+    if sampled := [job for job in jobs if job.functions]:
+        return sampled
+    if wanted:  # it is only a caller, or the filters hide its samples
+        return [jobs[0]._replace(functions=named)]
+    raise NoCode(f"{profile.recording.path} has no function to annotate{unnamed_code_hint(profile)}")
+
+
+def _print_listings(jobs: list[_Job], options: AnnotateOptions, args: Namespace) -> None:
+    """Goes on past functions that have no code, and fails only if none has."""
+    finder = SourceFinder(options.source)
+    needs_source = options.style.mode is not Mode.ASSEMBLY or args.print_line
+    refusals: dict[int, NoCode] = {}  # by binary
+    notices: dict[tuple[int, Match], str] = {}  # by binary and cause
+    printed = 0
+    for profile, _, annotator, functions in jobs:
+        for routine in (routine_of(profile, function) for function in functions):
+            try:
+                annotation = annotator.annotate(routine, options.syntax)
+            except NoCode as refusal:
+                refusals.setdefault(routine.binary, refusal)
+                continue
+            listing = Listing(
+                annotation, map_source(annotation, finder) if needs_source else None, options.style
+            )
+            print_lines([""] if printed else [])
+            print_lines(summary_lines(listing) if args.print_line else [])
+            print_lines(stdio_lines(listing))
+            for cause, notice in listing.notices.items():
+                notices.setdefault((routine.binary, cause), notice)
+            printed += 1
+    if not printed:
+        raise next(iter(refusals.values()))
+    sys.stdout.flush()
+    for message in () if args.quiet else [*refusals.values(), *notices.values()]:
+        print(f"perftui: {message}", file=sys.stderr)

@@ -1,0 +1,43 @@
+"""Finds the functions that `annotate SYMBOL` means."""
+
+import re
+from collections.abc import Callable
+lazy import difflib
+
+import numpy as np
+
+from perftui.core.analysis.annotation import NoCode
+from perftui.core.analysis.names import shown_functions
+from perftui.core.analysis.query import Query
+from perftui.core.profile import FunctionKind, Profile
+
+
+def functions_called(profile: Profile, query: Query, wanted: str) -> list[int]:
+    """Rows of Profile.functions, by their whole name, or else without scope, template arguments or version."""
+    table = profile.functions
+    rows: list[int] = np.flatnonzero(
+        shown_functions(profile, query) & (table.kind == FunctionKind.NAMED)
+    ).tolist()
+    shortened = re.compile(rf"(?:^|::){re.escape(wanted)}(?:$|<.*>$|@@?[A-Z])")
+    tests: tuple[Callable[[int], object], ...] = (
+        lambda row: wanted in (table.name[row], table.linkage_name[row]),
+        lambda row: shortened.search(table.name[row]),
+    )
+    for test in tests:
+        if found := list(filter(test, rows)):
+            return found
+    names = list(dict.fromkeys(table.name[row] for row in rows))
+    similar = [name for name in names if wanted in name][:3] or difflib.get_close_matches(wanted, names)
+    hint = f"; did you mean {', '.join(similar)}?" if similar else unnamed_code_hint(profile)
+    raise NoCode(f"{profile.recording.path} has no samples in a function named {wanted}{hint}")
+
+
+def unnamed_code_hint(profile: Profile) -> str:
+    """The end of a message: what to supply for the binary with the most addresses that have no name."""
+    table = profile.functions
+    counts = np.bincount(table.binary[table.kind == FunctionKind.UNRESOLVED])
+    for number in np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]:
+        binary = profile.binaries[number]
+        if binary.problem:
+            return f"; {binary.name} has no symbols ({binary.problem.reason}): {binary.problem.remedy}"
+    return ""
