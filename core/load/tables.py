@@ -9,6 +9,8 @@ from perftui.core.profile import Branches, BranchStacks, Samples, Stacks, Traces
 
 # A trace is interned as its stack and one word: the thread, then the event, the cpu plus one and the flaws.
 _CPU_SHIFT, _FLAWS_SHIFT = 15, 29
+_REMEMBERED = 1 << 20  # digests; they then take 32 MB
+_PIECE = 1 << 16
 
 
 class Column[T: np.generic]:
@@ -35,26 +37,49 @@ class Column[T: np.generic]:
 
 
 class SampleTables:
+    """Most samples repeat an earlier one, so only the *originals* have their traces worked out.
+
+    `add_samples` and `add_originals` may run at the same time, on two threads.
+    """
+
     def __init__(self, expected: int) -> None:
         self.frames = Interner()
         self._nodes = Interner()
         self._traces = Interner()
+        self._digests = Interner()
+        self._forgotten = 0  # originals that are no longer among the digests
         self._time = Column(np.int64, expected)
         self._period = Column(np.int64, expected)
-        self._trace = Column(np.int32, expected)
+        self._original = Column(np.int32, expected)
+        self._trace_of_original = Column(np.int32, 0)
 
     def __len__(self) -> int:
         return len(self._time)
 
-    def add_weights(self, times: I64, periods: I64) -> None:
+    def add_samples(self, times: I64, periods: I64, digests: tuple[I32, U64]) -> I64:
+        """Returns the rows of the originals among them, which `add_originals` must be given in turn."""
+        if len(self._digests) + len(times) >= _REMEMBERED:
+            self._forgotten += len(self._digests)
+            self._digests = Interner()
+        known = len(self._digests)
+        numbers = self._digests.intern(*digests)
+        rows = np.flatnonzero(numbers >= known)
+        originals = np.empty(len(self._digests) - known, np.int64)
+        originals[numbers[rows] - known] = rows
         self._time.extend(times)
         self._period.extend(periods)
+        self._original.extend(numbers + self._forgotten)
+        return originals
 
-    def add_traces(self, starts: I64, places: Places, contexts: U64) -> None:
+    def add_originals(self, starts: I64, places: Places, contexts: U64) -> None:
         stacks = self._nodes.intern_paths(starts, self.frames.intern(*places))
-        self._trace.extend(self._traces.intern(stacks, contexts))
+        self._trace_of_original.extend(self._traces.intern(stacks, contexts))
 
     def finish(self) -> tuple[Samples, Traces, Stacks]:
+        self._digests = Interner()
+        trace, trace_of_original = self._original.finish(), self._trace_of_original.finish()
+        for start in range(0, len(trace), _PIECE):
+            trace[start : start + _PIECE] = trace_of_original.take(trace[start : start + _PIECE])
         stacks, contexts = self._traces.pairs()
         threads, rest = contexts.view(np.int32).reshape(-1, 2).T
         traces = Traces(
@@ -65,7 +90,7 @@ class SampleTables:
             (rest.view(np.uint32) >> _FLAWS_SHIFT).astype(np.uint8),
         )
         parents, frames = self._nodes.pairs()
-        samples = Samples(self._time.finish(), self._period.finish(), self._trace.finish())
+        samples = Samples(self._time.finish(), self._period.finish(), trace)
         return samples, traces, Stacks(parents, frames.astype(np.int32))
 
 

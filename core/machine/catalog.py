@@ -17,6 +17,7 @@ from perftui.core.perfdata.features import BuildId
 from perftui.core.perfdata.records import Record
 
 _KERNEL_NAME = "[kernel.kallsyms]"
+_VDSO, _VDSO_32 = "[vdso]", "[vdso32]"
 _ENTRY_TRAMPOLINE = "__entry_SYSCALL_64_trampoline"
 _ANONYMOUS = ("//anon", "/dev/zero", "/anon_hugepage", "[heap]", "[stack", "/SYSV", "[anon:", "[anon_shmem:")
 _NAMED_ANONYMOUS = "[anon"
@@ -32,23 +33,25 @@ class Catalog(NamedTuple):
 
 def catalog(changes: Changes, maps: Array[np.void], build_ids: Iterable[BuildId]) -> Catalog:
     """`maps` are the MMAP, MMAP2 and KSYMBOL rows of the changes. Those of the kernel have KERNEL_PID."""
-    is_kernel = maps["pid"] == KERNEL_PID
     # Kernel code is told apart by its place; anonymous memory, further down, by its process.
-    file_of_map, firsts = group(
-        maps["text"], maps["kind"] << 16 | maps["misc"], maps["start"] * is_kernel, is_kernel
+    place = np.where(
+        maps["pid"] == KERNEL_PID, maps["start"] | 1, (maps["start"] >> 32 == 0).astype(np.uint64) << 1
     )
+    file_of_map, firsts = group(maps["text"], maps["kind"] << 16 | maps["misc"], place)
     files = [changes.mapped_file(*row) for row in maps[firsts][["kind", "misc", "text"]].tolist()]
-    is_anonymous = np.array([_is_anonymous(file) and file.is_executable for file in files], np.bool)
-    kind_of_map, firsts = group(file_of_map, maps["pid"] * is_anonymous[file_of_map])
+    is_jit = np.array([_is_anonymous(file) and file.is_executable for file in files], np.bool)
+    ref_of_map, firsts = group(file_of_map, maps["pid"] * is_jit[file_of_map])
+    files = [files[file] for file in file_of_map[firsts].tolist()]
     rows = maps[firsts][["kind", "pid", "start", "size", "offset"]].tolist()
-    found = [_ref(files[file], *row) for file, row in zip(file_of_map[firsts].tolist(), rows, strict=True)]
+    found = [_ref(file, *row) for file, row in zip(files, rows, strict=True)]
+    has_offset = np.array(list(map(_maps_file, files, found)), np.bool)[ref_of_map]
+    is_vdso = np.array([ref.kind is BinaryKind.VDSO for ref in found], np.bool)[ref_of_map]
+    bias = maps["offset"] * has_offset - maps["start"] * (has_offset | is_vdso)
     refs, numbers = _merge(found)
-    has_offsets = np.array(
-        [_maps_file(files[f], ref) for f, ref in zip(file_of_map[firsts], found, strict=True)], np.bool
-    )
-    is_vdso = np.array([ref.kind is BinaryKind.VDSO for ref in found], np.bool)
-    bias = (maps["offset"] - maps["start"]) * has_offsets[kind_of_map] - maps["start"] * is_vdso[kind_of_map]
-    return Catalog(_with_build_ids(refs, build_ids), np.array(numbers, np.int32)[kind_of_map], bias)
+    if not maps["start"].max(initial=0) >> 32:  # the kernel is 32-bit too, so it has only one vdso
+        refs = [replace(ref, path=_VDSO) if ref.path == _VDSO_32 else ref for ref in refs]
+    refs = _with_lives(_with_build_ids(refs, build_ids), changes.rows)
+    return Catalog(refs, np.array(numbers, np.int32)[ref_of_map], bias)
 
 
 def _is_anonymous(file: MappedFile) -> bool:
@@ -67,10 +70,12 @@ def _ref(file: MappedFile, record: int, pid: int, start: int, size: int, offset:
         return _kernel_ref(file, start, size, offset)
     if _is_anonymous(file):
         return BinaryRef(BinaryKind.JIT if file.is_executable else BinaryKind.OTHER, file.path, pid=pid)
-    if file.path.startswith("["):
-        kind = BinaryKind.VDSO if file.path.startswith("[vdso") else BinaryKind.OTHER
+    if file.path.startswith("[vdso"):
         # A 32-bit process has a vdso of its own, and only its place shows that.
-        return BinaryRef(kind, file.path, file.build_id, pid=pid, start=start)
+        path = _VDSO_32 if file.path == _VDSO and start >> 32 == 0 else file.path
+        return BinaryRef(BinaryKind.VDSO, path, file.build_id, pid=pid)
+    if file.path.startswith("["):
+        return BinaryRef(BinaryKind.OTHER, file.path, pid=pid)
     kind = BinaryKind.JITDUMP if _JITDUMP.search(file.path) else BinaryKind.FILE
     return BinaryRef(kind, file.path, file.build_id, file.device, file.inode, file.inode_generation, pid)
 
@@ -113,10 +118,6 @@ def _identity(ref: BinaryRef, generation: int) -> object:
             return ref.kind
         case BinaryKind.JIT:
             return ref.kind, ref.pid, ref.path.startswith(_NAMED_ANONYMOUS) and ref.path
-        case BinaryKind.VDSO:
-            return ref.kind, ref.path, ref.build_id, ref.start >> 32 == 0
-        case BinaryKind.OTHER:
-            return ref.kind, ref.path
         case _:
             return ref.kind, ref.path, ref.build_id, ref.inode, generation, ref.start
 
@@ -146,6 +147,21 @@ def _with_build_ids(refs: list[BinaryRef], table: Iterable[BuildId]) -> list[Bin
             ref = replace(ref, build_id=min(known))
         result.append(ref)
     return result
+
+
+def _with_lives(refs: list[BinaryRef], rows: Array[np.void]) -> list[BinaryRef]:
+    """A perf-PID.map file may be from another process with that number, and its dates can show it."""
+    kind, is_main = rows["kind"], rows["pid"] == rows["tid"]
+    is_fork = (
+        (kind == Record.FORK) & (rows["misc"] & records.MISC_ALREADY_RUNNING == 0) & (rows["moment"] > 0)
+    )
+    is_exec = (kind == Record.COMM) & (rows["misc"] & records.MISC_EXEC != 0)
+    began = set(rows["pid"][is_main & (is_fork | is_exec)].tolist())
+    exited = set(rows["pid"][is_main & (kind == Record.EXIT)].tolist())
+    return [
+        replace(ref, began=ref.pid in began, exited=ref.pid in exited) if ref.kind is BinaryKind.JIT else ref
+        for ref in refs
+    ]
 
 
 def _module_name(path: str) -> str:

@@ -24,16 +24,21 @@ class ThreadTable:
         self._timeline = _replay(changes, self._names.index(_IDLE_NAME))
         self._rows = Interner()
 
-    def rows(self, pids: I32, tids: I32, moments: I64) -> I32:
+    def names(self, tids: I32, moments: I64) -> I32:
+        """The number of the name that each thread had, or -1."""
+        return self._timeline.at(tids, moments)
+
+    def rows(self, pids: I32, tids: I32, names: I32) -> I32:
         ids = np.empty((len(tids), 2), np.int32)
         ids[:, 0], ids[:, 1] = pids, tids
-        return self._rows.intern(self._timeline.at(tids, moments), ids.view(np.uint64).ravel())
+        return self._rows.intern(names, ids.view(np.uint64).ravel())
 
     def finish(self) -> Threads:
         names, ids = self._rows.pairs()
         pids, tids = ids.view(np.int32).reshape(-1, 2).T.copy()
+        texts = [printable(name) for name in self._names]
         pairs = zip(names.tolist(), tids.tolist(), strict=True)
-        return Threads(pids, tids, [printable(self._names[n]) if n >= 0 else f":{tid}" for n, tid in pairs])
+        return Threads(pids, tids, [texts[n] if n >= 0 else f":{tid}" for n, tid in pairs])
 
 
 def _replay(changes: Changes, idle_name: int) -> Timeline:

@@ -4,6 +4,8 @@
 An address in a chain has a *kind*: twice its Mode, plus 1 if it is a return address.
 """
 
+import os
+
 import cython
 import numpy as np
 
@@ -41,12 +43,15 @@ if cython.compiled:
         dump_at=cython.int,
         dump_size=cython.int,
     )
+    Digest = cython.struct(high=cython.ulonglong, low=cython.ulonglong)
+    DigestPointer = cython.typedef(cython.pointer[Digest])
     Shapes = cython.typedef(cython.const[Shape][::1])
     ShapePointer = cython.typedef(cython.pointer[cython.const[Shape]])
     OutParts = cython.typedef(Parts[::1])
     PartsPointer = cython.typedef(cython.pointer[Parts])
     Bytes = cython.typedef(cython.const[cython.uchar][::1])
     Ints = cython.typedef(cython.const[cython.int][::1])
+    Context = cython.typedef(cython.const[cython.int][:, ::1])
     OutBytes = cython.typedef(cython.uchar[::1])
     OutInts = cython.typedef(cython.int[::1])
     OutLongs = cython.typedef(cython.longlong[::1])
@@ -60,9 +65,12 @@ else:
     Bytes = NDArray[np.uint8]
     OutBytes = NDArray[np.uint8]
     Ints = NDArray[np.int32]
+    Context = NDArray[np.int32]
     OutInts = NDArray[np.int32]
     OutLongs = NDArray[np.int64]
     OutWords = NDArray[np.uint64]
+    Digest = Any
+    DigestPointer = Any
     Shapes = Any
     ShapePointer = Any
     OutParts = Any
@@ -83,6 +91,8 @@ KERNEL = cython.declare(cython.int, 1)
 HYPERVISOR = cython.declare(cython.int, 2)
 # Values from -4095 up are markers, which say what the addresses after them are.
 FIRST_MARKER = cython.declare(cython.ulonglong, 0xFFFFFFFFFFFFF001)
+# Unknown to whoever made the recording, so that two different samples share a digest only by chance.
+SALT = cython.declare(cython.ulonglong, int.from_bytes(os.urandom(8)))
 MOST_CPUS = cython.declare(cython.uint, 16383)
 
 
@@ -103,6 +113,7 @@ class Batch:
     tid = cython.declare(object, visibility="readonly")
     cpu = cython.declare(object, visibility="readonly")
     _data: Bytes
+    _positions: Ints
     _events: Ints
     _shapes: Shapes
     _parts: OutParts
@@ -115,7 +126,7 @@ class Batch:
         if len(events) != count:
             raise ValueError("positions and events differ in length")
         self._data, self._events, self._shapes, self._swapped = data, events, shapes, swapped
-        self._parts = np.empty(count, PARTS)
+        self._positions, self._parts = positions, np.empty(count, PARTS)
         self.time, self.period = np.empty((2, count), np.int64)
         self.pid, self.tid, self.cpu = np.empty((3, count), np.int32)
         self.ip = np.empty(count, np.uint64)
@@ -127,6 +138,56 @@ class Batch:
     @property
     def parts(self) -> NDArray[np.void]:
         return np.asarray(self._parts)
+
+    def take(self, rows: NDArray[np.intp]) -> "Batch":  # noqa: UP037
+        positions, events = np.asarray(self._positions)[rows], np.asarray(self._events)[rows]
+        return Batch(self._data, positions, events, self._shapes, self._swapped)
+
+    def digests(
+        self, context: Context, rank: cython.longlong, with_chains: cython.bint
+    ) -> tuple[NDArray[np.int32], NDArray[np.uint64]]:
+        """96 bits for each sample, equal for those that differ only in their time, period and branches.
+
+        `context` has further columns that must be equal. No sample with a stack dump is like another.
+        """
+        count: cython.Py_ssize_t = len(self._parts)
+        if np.shape(context)[1] != count or len(context) % 2:
+            raise ValueError("the context needs pairs of columns, with a row for each sample")
+        result = np.empty(count, np.int32), np.empty(count, np.uint64)
+        highs: OutInts = result[0]
+        lows: OutWords = result[1]
+        ip: OutWords = self.ip
+        kind: OutBytes = self.kind
+        pid: OutInts = self.pid
+        tid: OutInts = self.tid
+        cpu: OutInts = self.cpu
+        state: Digest
+        digest: DigestPointer = cython.address(state)  # noqa: F821
+        data: Pointer = cython.address(self._data[0])
+        i: cython.Py_ssize_t
+        j: cython.Py_ssize_t
+        with cython.nogil:
+            for i in range(count):
+                parts: PartsPointer = cython.address(self._parts[i])
+                digest.high = digest.low = SALT
+                _mix(digest, ip[i])
+                _mix(digest, _pair(pid[i], tid[i]))
+                _mix(digest, _pair(cpu[i], self._events[i] << 3 | kind[i]))
+                for j in range(1, len(context), 2):
+                    _mix(digest, _pair(context[j - 1, i], context[j, i]))
+                if with_chains:
+                    lbr_depth: cython.int = parts.branch_count * self._shapes[self._events[i]].has_lbr_stack
+                    _mix(
+                        digest,
+                        rank + self._positions[i] if parts.abi else ~_pair(parts.chain_length, lbr_depth),
+                    )
+                    for j in range(parts.chain_length):
+                        _mix(digest, _u64(data + parts.chain_at + 8 * j, False))
+                    for j in range(lbr_depth):
+                        _mix(digest, _u64(data + parts.branches_at + 24 * j, False))
+                        _mix(digest, _u64(data + parts.branches_at + 24 * j + 8, False))
+                highs[i], lows[i] = digest.high >> 32, digest.low
+        return result
 
     @cython.cfunc
     def _decode(self, positions: Ints) -> cython.Py_ssize_t:
@@ -314,6 +375,28 @@ class Batch:
 @cython.inline
 @cython.nogil
 @cython.exceptval(check=False)  # type: ignore[no-untyped-call]
+def _mix(digest: DigestPointer, word: cython.ulonglong) -> cython.int:
+    """A product carries a difference only upwards, so the two halves take the word turned differently."""
+    odd: cython.ulonglong = 0x9E3779B97F4A7C15
+    other_odd: cython.ulonglong = 0xD6E8FEB86659FD93
+    low: cython.ulonglong = (digest.low ^ word) * odd
+    high: cython.ulonglong = (digest.high + (word << 29 | word >> 35)) * other_odd
+    digest.low, digest.high = low ^ low >> 32, high ^ high >> 29
+    return 0
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)  # type: ignore[no-untyped-call]
+def _pair(high: cython.uint, low: cython.uint) -> cython.ulonglong:
+    return cython.cast(cython.ulonglong, high) << 32 | low
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)  # type: ignore[no-untyped-call]
 def _marked_mode(marker: cython.ulonglong) -> cython.int:
     value: cython.longlong = marker
     return USER if value == -512 else KERNEL if value == -128 else HYPERVISOR if value == -32 else -1
@@ -364,7 +447,7 @@ def _u32(at: Pointer, swapped: cython.bint) -> cython.uint:
 def _u64(at: Pointer, swapped: cython.bint) -> cython.ulonglong:
     value: cython.ulonglong = 0
     memcpy(cython.address(value), at, 8)
-    return cython.cast(cython.ulonglong, _swap(value)) << 32 | _swap(value >> 32) if swapped else value
+    return _pair(_swap(value), _swap(value >> 32)) if swapped else value
 
 
 @cython.cfunc

@@ -1,4 +1,4 @@
-"""The records that change what a sample means: forks, renames and maps, as columns."""
+"""The records that change what a sample means: forks, exits, renames and maps, as columns."""
 
 import os
 from dataclasses import dataclass
@@ -37,27 +37,24 @@ _PROT_EXEC = 4
 _MAP_HUGETLB = 0x40000
 
 
+type _Fields = dict[str, tuple[int, type[np.integer]]]  # the place and the type of each
+
+
 class _Shape(NamedTuple):
     size: int  # of the part that every such record has, which the text follows
-    fields: dict[str, tuple[int, type[np.integer]]]
+    fields: _Fields
     prefix: int = 0  # how many bytes before the text tell one file from another
 
 
-_TASK: dict[str, tuple[int, type[np.integer]]] = {"pid": (8, np.int32), "tid": (12, np.int32)}
-_MAP = _TASK | {"start": (16, np.uint64), "size": (24, np.uint64), "offset": (32, np.uint64)}
+_TASK: _Fields = {"pid": (8, np.int32), "tid": (12, np.int32)}
+_MAP: _Fields = _TASK | {"start": (16, np.uint64), "size": (24, np.uint64), "offset": (32, np.uint64)}
+_PARENT: _Fields = {"parent_pid": (12, np.int32), "tid": (16, np.int32), "parent_tid": (20, np.int32)}
 _SHAPES = {
     Record.MMAP: _Shape(40, _MAP),
     Record.MMAP2: _Shape(72, _MAP, prefix=32),
     Record.COMM: _Shape(16, _TASK),
-    Record.FORK: _Shape(
-        24,
-        {
-            "pid": (8, np.int32),
-            "parent_pid": (12, np.int32),
-            "tid": (16, np.int32),
-            "parent_tid": (20, np.int32),
-        },
-    ),
+    Record.FORK: _Shape(24, _TASK | _PARENT),
+    Record.EXIT: _Shape(24, _TASK | _PARENT),
     Record.KSYMBOL: _Shape(24, {"start": (8, np.uint64), "size": (16, np.uint32), "misc": (22, np.uint16)}),
 }
 
@@ -112,7 +109,7 @@ class ChangeCollector:
                 self._count += len(positions)
         if self._count > limits.CHANGES:
             raise window.extent.source.error(
-                f"is over the limit of {limits.CHANGES:,} maps, forks and renames"
+                f"is over the limit of {limits.CHANGES:,} maps, forks, exits and renames"
             )
 
     def finish(self) -> Changes:
@@ -130,7 +127,7 @@ class ChangeCollector:
         rows["pid"] = KERNEL_PID
         for name, (at, number_type) in shape.fields.items():
             rows[name] = window.numbers(number_type, positions + at)
-        if kind != Record.FORK:
+        if kind not in (Record.FORK, Record.EXIT):
             starts = positions + (shape.size - shape.prefix)
             rows["text"] = number_texts(
                 window.data, starts, window.ends(positions), shape.prefix, self._texts[kind]

@@ -61,12 +61,12 @@ class Header:
                 event_id = cursor.u64()
                 self.names_by_id[event_id] = printable(until_nul(cursor.rest()))
             case Record.EVENT_TYPE:
-                self._name_config(cursor)
+                self.name_config(cursor)
             case Record.TRACING_DATA:
                 size = min(cursor.u32(), limits.SECTION_BYTES)
                 self.features.sections[Feature.TRACING_DATA] = self.extent.source.read(end, size)
 
-    def _name_config(self, cursor: Cursor) -> None:
+    def name_config(self, cursor: Cursor) -> None:
         config = cursor.u64()
         self.names_by_config[config] = printable(until_nul(cursor.rest()))
 
@@ -132,7 +132,7 @@ def _read_file(source: Source, cursor: Cursor, size: int) -> Header:
     )
     types = source.read(types_at, min(types_size, limits.EVENTS * _EVENT_TYPE))
     for at in range(0, len(types) - _EVENT_TYPE + 1, _EVENT_TYPE):
-        header._name_config(Cursor(types[at : at + _EVENT_TYPE], cursor.order))
+        header.name_config(Cursor(types[at : at + _EVENT_TYPE], cursor.order))
     if size >= _FILE_HEADER and data_size:
         _read_features(header, _feature_numbers(cursor.take(32), cursor.order), data_at + data_size)
     return header

@@ -1,7 +1,7 @@
 """The most that a recording may hold. docs/formats.md lists these."""
 
 SAMPLES = 200_000_000
-CHANGES = 20_000_000  # maps, forks and renames
+CHANGES = 20_000_000  # maps, forks, exits and renames
 EVENTS = 32_768
 EVENT_IDS = 4_000_000
 SECTION_BYTES = 256 << 20  # one part of the header

@@ -52,6 +52,10 @@ class Decoded:
     period: I64
     moment: I64  # comparable with that of a change
 
+    def take(self, rows: I64) -> Decoded:
+        columns = self.event, self.recorded_event, self.period, self.moment
+        return Decoded(self.batch.take(rows), *(column[rows] for column in columns))
+
 
 class SampleDecoder:
     """Takes the windows of a recording in their order."""
