@@ -44,7 +44,7 @@ def catalog(changes: Changes, maps: Array[np.void], build_ids: Iterable[BuildId]
     files = [files[file] for file in file_of_map[firsts].tolist()]
     rows = maps[firsts][["kind", "pid", "start", "size", "offset"]].tolist()
     found = [_ref(file, *row) for file, row in zip(files, rows, strict=True)]
-    has_offset = np.array(list(map(_maps_file, files, found)), np.bool)[ref_of_map]
+    has_offset = np.array(list(map(_maps_file, files, found, strict=True)), np.bool)[ref_of_map]
     is_vdso = np.array([ref.kind is BinaryKind.VDSO for ref in found], np.bool)[ref_of_map]
     bias = maps["offset"] * has_offset - maps["start"] * (has_offset | is_vdso)
     refs, numbers = _merge(found)
