@@ -85,7 +85,8 @@ SLOTS = cython.declare(cython.uint, 48)
 KNOWN = cython.declare(cython.int, SLOTS)  # a bit for each register whose value is known
 BASE = cython.declare(cython.int, SLOTS + 1)  # the address at which the dump starts
 IS_RETURN = cython.declare(cython.int, SLOTS + 2)
-GUESSED = cython.declare(cython.int, SLOTS + 3)  # the frame was reached through a frame pointer
+THOROUGH = cython.declare(cython.int, SLOTS + 3)  # every register is restored, not only the frame pointer
+GUESSED = cython.declare(cython.int, SLOTS + 4)  # the frame was reached through a frame pointer
 
 ONE = cython.declare(cython.ulonglong, 1)
 ABI_64 = cython.declare(cython.int, 2)
@@ -116,6 +117,9 @@ class Walker:
     _window: Bytes
     _swapped: cython.bint
     _spaces: Ints
+    _abis: Bytes
+    _masks: Words
+    _registers_at: Longs
     _stack_at: Longs
     _stack_size: Longs
     _states: WordRows
@@ -149,6 +153,7 @@ class Walker:
         """Starts on a batch."""
         dumps.check(len(window))
         self._window, self._swapped, self._spaces = window, dumps.swapped, dumps.space
+        self._abis, self._masks, self._registers_at = dumps.abi, dumps.register_mask, dumps.registers_at
         self._stack_at, self._stack_size = dumps.stack_at, dumps.stack_size
         room = np.cumulative_sum(dumps.stack_size // 8 + FRAMES_WITHOUT_STACK, include_initial=True)
         self._room, self._ends = room, room[: len(dumps.space)].copy()
@@ -157,15 +162,11 @@ class Walker:
             self._is_return = np.empty(len(self._frames), np.uint8)
         self._states = np.zeros((len(dumps.space), GUESSED + 1), np.uint64)
         self._outcomes = np.zeros(len(dumps.space), np.uint8)
-        abi: Bytes = dumps.abi
-        masks: Words = dumps.register_mask
-        registers_at: Longs = dumps.registers_at
         i: cython.Py_ssize_t
         with cython.nogil:
-            for i in range(len(abi)):
-                if abi[i]:
-                    self._sample = i
-                    self._outcomes[i] = self._load(abi[i], masks[i], registers_at[i])
+            for i in range(len(self._abis)):
+                self._sample = i
+                self._outcomes[i] = self._load() if self._abis[i] else COMPLETE
 
     def run(self) -> tuple[NDArray[np.int32], NDArray[np.uint64], NDArray[np.bool]] | None:
         """Walks on. Unless the batch is done, returns the spaces, addresses and GUESSED to `learn` about."""
@@ -206,19 +207,24 @@ class Walker:
     @cython.cfunc
     @cython.nogil
     @cython.exceptval(check=False)  # type: ignore[no-untyped-call]
-    def _load(self, abi: cython.int, mask: cython.ulonglong, at: cython.Py_ssize_t) -> cython.int:
+    def _load(self) -> cython.int:
+        """Puts the sample at its first frame."""
+        i: cython.Py_ssize_t = self._sample
+        self._ends[i] = self._room[i]
+        self._states[i, KNOWN] = self._states[i, IS_RETURN] = self._states[i, GUESSED] = 0
+        at: cython.Py_ssize_t = self._registers_at[i]
         bit: cython.int
         for bit in range(64):
-            if mask >> bit & 1:
+            if self._masks[i] >> bit & 1:
                 if self._from_perf[bit] >= 0:
                     self._assign(self._from_perf[bit], self._word(at))
                 at += 8
         if not self._knows(self._pc):
             return NO_RULE
-        if abi != ABI_64 or not self._knows(self._sp):
+        if self._abis[i] != ABI_64 or not self._knows(self._sp):
             self._add_frame(False)
             return NO_RULE
-        self._states[self._sample, BASE] = self._register(self._sp)
+        self._states[i, BASE] = self._register(self._sp)
         return WAITING
 
     @cython.cfunc
@@ -245,6 +251,11 @@ class Walker:
                 outcome = self._follow_rule(rule)
             else:
                 outcome = self._follow_frame_pointer() if step == FRAME_POINTER else NO_RULE
+            if outcome == NO_RULE and not self._states[i, THOROUGH]:
+                # Few frames depend on other registers, so those are restored only on a second try.
+                self._states[i, THOROUGH] = True
+                self._load()
+                outcome = STEPPED
         return outcome
 
     @cython.cfunc
@@ -314,18 +325,21 @@ class Walker:
     @cython.nogil
     @cython.exceptval(check=False)  # type: ignore[no-untyped-call]
     def _restore_registers(self, rule: cython.int, cfa: cython.ulonglong) -> Void:
+        is_signal: cython.bint = self._rules[rule, STEP] == SIGNAL
+        first: cython.int = 0 if is_signal or self._states[self._sample, THOROUGH] else self._fp
+        end: cython.int = first + 1 if first else self._pc
         restored: cython.ulonglong = 0
-        lost: cython.ulonglong = 0
+        lost: cython.ulonglong = (ONE << self._pc) - 1 & ~(ONE << self._fp | ONE << self._sp) if first else 0
         register: cython.int
-        for register in range(self._pc):
+        for register in range(first, end):
             entry: cython.longlong = self._rules[rule, REGISTERS + register]
-            if entry and (self._rules[rule, STEP] == SIGNAL or not self._was_popped(entry, cfa)):
+            if entry and (is_signal or not self._was_popped(entry, cfa)):
                 self._fault = 0
                 self._restored[register] = self._value(entry, cfa)
                 restored |= ONE << register
                 lost |= ONE << register if self._fault else 0
         self._assign(self._sp, cfa)
-        for register in range(self._pc):
+        for register in range(first, end):
             if restored >> register & 1:
                 self._assign(register, self._restored[register])
         self._states[self._sample, KNOWN] &= ~lost

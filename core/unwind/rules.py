@@ -26,14 +26,16 @@ class Rules:
 
     def at(self, addresses: U64, guessed: Flags, expressions: Expressions) -> I64:
         """The rule at each address. A `guessed` one came from a frame pointer, and must follow a call."""
-        rules = np.zeros((len(addresses), Column.REGISTERS + self._arch.registers), np.int64)
         if self.binary.ref.kind in _GENERATED:
-            rules[:, Column.STEP] = Step.FRAME_POINTER
-            return rules
-        self._describe(rules, addresses, expressions)
+            return blank_rules(self._arch, len(addresses), Step.FRAME_POINTER)
+        rules = self._described(".eh_frame", addresses, expressions)
+        steps = rules[:, Column.STEP]
+        if not (np.count_nonzero(steps != int(Step.CALL)) or np.count_nonzero(guessed)):
+            return rules  # as nearly always, and this runs several times for each batch
+        if len(rest := np.flatnonzero(steps == Step.UNKNOWN)):
+            rules[rest] = self._described(".debug_frame", addresses[rest], expressions)
         # Where an AArch64 vdso describes its signal return at all, it leaves out the interrupted function.
         doubted = Step.SIGNAL if self._arch.link >= 0 else Step.UNKNOWN
-        steps = rules[:, Column.STEP]
         for i in np.flatnonzero((steps == Step.UNKNOWN) | (steps == doubted)).tolist():
             self._infer(rules[i], int(addresses[i]))
         for i in np.flatnonzero(guessed).tolist():
@@ -41,14 +43,13 @@ class Rules:
                 steps[i] = Step.NOT_A_FRAME
         return rules
 
-    def _describe(self, rules: I64, addresses: U64, expressions: Expressions) -> None:
-        """Fills in what the call frame information says."""
-        for name in (".eh_frame", ".debug_frame"):
-            wanted = np.flatnonzero(rules[:, Column.STEP] == Step.UNKNOWN)
-            if len(wanted) and (table := self._table(name)):
-                found = table.rules(addresses[wanted])
-                _link_expressions(found, table, expressions)
-                rules[wanted] = found
+    def _described(self, section: str, addresses: U64, expressions: Expressions) -> I64:
+        table = self._table(section)
+        if not table:
+            return blank_rules(self._arch, len(addresses), Step.UNKNOWN)
+        rules = table.rules(addresses)
+        _link_expressions(rules, table, expressions)
+        return rules
 
     def _table(self, name: str) -> Table | None:
         if name not in self._tables:
@@ -111,10 +112,17 @@ class Rules:
         return code.data if code else b""
 
 
+def blank_rules(arch: Architecture, count: int, step: Step) -> I64:
+    rules = np.zeros((count, Column.REGISTERS + arch.registers), np.int64)
+    rules[:, Column.STEP] = step
+    return rules
+
+
 def _link_expressions(rules: I64, table: Table, expressions: Expressions) -> None:
     """Makes entries point to translated expressions, in place of the section's."""
     entries = rules[:, Column.CFA_EXPRESSION :]
-    for row, column in np.argwhere(entries & HOW_MASK >= How.AT_EXPRESSION).tolist():
+    rows, columns = (entries & HOW_MASK >= int(How.AT_EXPRESSION)).nonzero()
+    for row, column in zip(rows.tolist(), columns.tolist(), strict=True):
         entry = int(entries[row, column])
         position = expressions.position(table.expression(entry >> HOW_BITS))
         entries[row, column] = position << HOW_BITS | entry & HOW_MASK

@@ -10,8 +10,8 @@ from perftui.core.unwind._walk import Walker
 from perftui.core.unwind.architectures import architecture
 from perftui.core.unwind.dumps import Dumps, Unwound
 from perftui.core.unwind.expressions import Expressions
-from perftui.core.unwind.layout import Column, Step
-from perftui.core.unwind.rules import Rules
+from perftui.core.unwind.layout import Step
+from perftui.core.unwind.rules import Rules, blank_rules
 
 __all__ = ["Dumps", "Locate", "Unwinder", "Unwound"]
 
@@ -41,15 +41,18 @@ class Unwinder:
 
     def _look_up(self, spaces: I32, addresses: U64, guessed: Flags) -> I64:
         binaries, offsets = self._locate(spaces, addresses)
-        found = np.zeros((len(addresses), Column.REGISTERS + self._arch.registers), np.int64)
-        order = np.argsort(binaries)
-        for rows in np.split(order, np.flatnonzero(np.diff(binaries[order])) + 1):
-            number = int(binaries[rows[0]])
-            if number < 0:
-                found[rows, Column.STEP] = Step.NOT_A_FRAME
-                continue
-            if number not in self._rules_of:
-                self._rules_of[number] = Rules(self._binary_of(number), self._arch)
-            rules = self._rules_of[number]
-            found[rows] = rules.at(rules.binary.addresses(offsets[rows]), guessed[rows], self._expressions)
+        if not np.count_nonzero(binaries != binaries[0]):
+            return self._rules_in(int(binaries[0]), offsets, guessed)
+        found = blank_rules(self._arch, len(addresses), Step.UNKNOWN)
+        for number in set(binaries.tolist()):
+            [rows] = (binaries == number).nonzero()
+            found[rows] = self._rules_in(number, offsets[rows], guessed[rows])
         return found
+
+    def _rules_in(self, binary: int, offsets: U64, guessed: Flags) -> I64:
+        if binary < 0:
+            return blank_rules(self._arch, len(offsets), Step.NOT_A_FRAME)
+        if binary not in self._rules_of:
+            self._rules_of[binary] = Rules(self._binary_of(binary), self._arch)
+        rules = self._rules_of[binary]
+        return rules.at(rules.binary.addresses(offsets), guessed, self._expressions)

@@ -85,6 +85,15 @@ def test_debug_frame_fills_the_gaps_of_eh_frame():
     assert stacks_of(unwind(LEAF + 1, [7, 7, START + 5], binary=binary)) == [([LEAF + 1, START + 5], WHOLE)]
 
 
+def test_a_frame_that_depends_on_a_register_that_its_callee_saved():
+    rbx = 3
+    binary = binary_with(eh_frame=eh_frame({LEAF: "0e10 8302", FRAMED: "0c0308", START: "0710"}))
+    sample = {RIP: LEAF, RSP: TOP, rbx: TOP + 16}, [TOP + 24, FRAMED + 9, LEAF + 9, START + 5]
+    assert stacks_of(unwinder_for(binary).unwind(*batch([sample]))) == [
+        ([LEAF, FRAMED + 9, START + 5], WHOLE)
+    ]
+
+
 def test_other_byte_order():
     assert stacks_of(unwind(LEAF, [START + 5], order=">")) == [([LEAF, START + 5], WHOLE)]
 
