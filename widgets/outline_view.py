@@ -56,6 +56,14 @@ class OutlineView(LineList):
                 height = max(top - self.scroll_offset.y, 0)
         self.show_lines(line, top=0 if line < self.page_height else line - height)
 
+    def select(self, subject: Subject) -> None:
+        """Moves to the subject's top-level row, if it has one."""
+        if self.outline:
+            line = self.outline.line_of(self.outline.table.find(subject))
+            found = self.outline[line].item.subject
+            if found and found.function == subject.function:
+                self.move_to(line)
+
     def show_outline(self, outline: Outline) -> None:
         """Shows the same table with other rows open."""
         if self.outline and outline.table is self.outline.table:

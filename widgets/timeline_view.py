@@ -31,7 +31,6 @@ class TimelineView(LineList):
         key("c", "switch_lanes", "Timeline: a lane for each thread, or for each CPU", footer="Threads/CPUs"),
     ]
     subject = None
-    stack: ClassVar[list[str]] = []
 
     @dataclass
     class RangePicked(Message):
@@ -82,6 +81,10 @@ class TimelineView(LineList):
         if self._lines is None:
             return ""
         return f"{self._lines.label(self.cursor)}  {self._range_label(self._marked or range(self._slot, self._slot + 1))}"
+
+    @property
+    def stack(self) -> list[str]:
+        return []
 
     def dump(self) -> Iterator[str]:
         return self._lines.lines() if self._lines else iter(())

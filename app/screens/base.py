@@ -91,27 +91,31 @@ class ResultScreen(Screen[None], inherit_bindings=False):
         work: Callable[[Progress], T],
         done: Callable[[T], None],
         group: str = "view",
+        *,
         failed: Callable[[], None] | None = None,
+        is_quiet: bool = False,
     ) -> None:
-        """Does the work in the background, in place of any earlier work of its group."""
-        job = Job(work, must_tidy_up=group == "dump")
-        self.run_worker(partial(self._watch, job, done, failed), group=group, exclusive=group != "dump")
+        """Does the work in the background, in place of any earlier work of its group.
 
-    async def _watch[T](
-        self, job: Job[T], done: Callable[[T], None], failed: Callable[[], None] | None
-    ) -> None:
-        ticker = self.set_interval(_PATIENCE, lambda: self._show_progress(job))
-        try:
-            result = await job.result()
-        except (PerftuiError, MemoryError) as error:
-            if failed:
-                failed()
-            self.say(str(error) or "out of memory")
-        else:
-            done(result)
-        finally:
-            ticker.stop()
-        self.show_status()
+        Unless it `is_quiet`, the status line shows its progress.
+        """
+        job = Job(work, must_tidy_up=group == "dump")
+
+        async def watch() -> None:
+            ticker = self.set_interval(_PATIENCE, partial(self._show_progress, job), pause=is_quiet)
+            try:
+                result = await job.result()
+            except (PerftuiError, MemoryError) as error:
+                if failed:
+                    failed()
+                self.say(str(error) or "out of memory")
+            else:
+                done(result)
+                self.show_status()
+            finally:
+                ticker.stop()
+
+        self.run_worker(watch, group=group, exclusive=group != "dump")
 
     def _show_progress[T](self, job: Job[T]) -> None:
         phase, (done, total) = next(reversed(job.amounts.items()), (None, (0, 0)))
