@@ -1,12 +1,10 @@
 """Names for the column types, and the few array operations that every layer needs."""
 
-from typing import Any
-
 import numpy as np
 
 from perftui.core._intern import Interner
 
-type Array[T: np.generic] = np.ndarray[tuple[Any, ...], np.dtype[T]]
+type Array[T: np.generic] = np.ndarray[tuple[int, *tuple[int, ...]], np.dtype[T]]
 type Flags = Array[np.bool]
 type U8 = Array[np.uint8]
 type I32 = Array[np.int32]

@@ -100,7 +100,11 @@ class FlameGraph(Widget, can_focus=True):
     def dump(self) -> Iterator[str]:
         # A layout of its own, because the lines are read on another thread.
         boxes = self.boxes
-        return FlameLayout(self.flame.root, boxes.zoom, boxes.width).lines() if self.flame and boxes else iter(())
+        return (
+            FlameLayout(self.flame.root, boxes.zoom, boxes.width).lines()
+            if self.flame and boxes
+            else iter(())
+        )
 
     def render_line(self, y: int) -> Strip:
         base, width = self.rich_style, self.size.width
@@ -112,15 +116,25 @@ class FlameGraph(Widget, can_focus=True):
         for box in self.boxes.level(self._top + y - 1):
             start, size = box.columns.start, len(box.columns)
             label = _EDGE + shorten(box.node.name, size - 1) if size > 3 else _EDGE
-            segments += Segment(" " * (start - column), base), Segment(set_cell_size(label, size), self._style(box, cursor))
+            segments += (
+                Segment(" " * (start - column), base),
+                Segment(set_cell_size(label, size), self._style(box, cursor)),
+            )
             column = start + size
         return Strip(segments).adjust_cell_length(width, base)
 
     def _title(self, base: Style, width: int) -> Strip:
         assert self.flame is not None
         palette = palette_of(self)
-        legend = [] if self.app.no_color else [Segment(f" {name} ", _fill(tone, 4, 1)) for tone, name in self._legend]
-        notes = Cell(self.flame.note and f" {self.flame.note} ", Tone.HOT), Cell(" zoomed" * bool(self._zooms), Tone.WARM)
+        legend = (
+            []
+            if self.app.no_color
+            else [Segment(f" {name} ", _fill(tone, 4, 1)) for tone, name in self._legend]
+        )
+        notes = (
+            Cell(self.flame.note and f" {self.flame.note} ", Tone.HOT),
+            Cell(" zoomed" * bool(self._zooms), Tone.WARM),
+        )
         rest = palette.strip(notes, base + palette.titles, width)
         return Strip([*legend, *rest]).adjust_cell_length(width, base)
 
@@ -130,10 +144,16 @@ class FlameGraph(Widget, can_focus=True):
         is_match = self.flame.is_match and box.parent and self.flame.is_match(node.name)
         if self.app.no_color:
             palette = palette_of(self)
-            return palette.cursor if box is cursor else palette.titles if is_match else palette.tones[node.tone]
+            return (
+                palette.cursor if box is cursor else palette.titles if is_match else palette.tones[node.tone]
+            )
         if box is cursor:
             return _CURSOR
-        return _MATCH if is_match else _fill(node.tone, round(1 + 3 * node.strength), crc32(node.name.encode()) % 3)
+        return (
+            _MATCH
+            if is_match
+            else _fill(node.tone, round(1 + 3 * node.strength), crc32(node.name.encode()) % 3)
+        )
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         # With no zoom of its own to undo, Esc belongs to the screen.

@@ -1,12 +1,12 @@
 """`perftui annotate`."""
 
-import os
 import sys
 from argparse import SUPPRESS, ArgumentParser, BooleanOptionalAction, Namespace
 from dataclasses import replace
 from typing import NamedTuple
 
 from perftui.app import flag_values, flags
+from perftui.app.annotate_flags import add_annotate_flags, annotate_options
 from perftui.app.console import print_lines, print_notices, progress_bars
 from perftui.app.loader import load_profile
 from perftui.app.report_flags import table_basis
@@ -15,18 +15,14 @@ from perftui.core.analysis.annotation_names import functions_called, unnamed_cod
 from perftui.core.analysis.annotation_source import map_source
 from perftui.core.analysis.events import event_tables
 from perftui.core.analysis.query import Figure, Query
-from perftui.core.disasm import Syntax
-from perftui.core.errors import PerftuiError
 from perftui.core.profile import Profile
 from perftui.core.progress import Progress
-from perftui.core.source import Match, SourceFinder, SourceOptions
+from perftui.core.source import Match, SourceFinder
 from perftui.core.view.listing import Listing
-from perftui.core.view.listing_style import AnnotateOptions, ListingStyle, Mode
+from perftui.core.view.listing_style import AnnotateOptions, Mode
 from perftui.core.view.listing_text import stdio_lines, summary_lines
 lazy from perftui.app.screens.annotate import AnnotateScreen
 lazy from perftui.app.terminal import browse
-
-_PERCENT_TYPES = ("local-period", "local-hits", "global-period", "global-hits")
 
 
 class _Job(NamedTuple):
@@ -65,52 +61,6 @@ def add_arguments(parser: ArgumentParser) -> None:
             ("--objdump --addr2line", "perftui disassembles and reads line tables by itself"),
             ("--data-type --type-stat --insn-stat", "perftui does not profile data types"),
         ],
-    )
-
-
-def add_annotate_flags(parser: ArgumentParser) -> None:
-    """For every command that can show an annotation. `annotate_options` reads them."""
-    add = parser.add_argument_group("annotation").add_argument
-    syntaxes = [syntax.value for syntax in Syntax]
-    add("-M", "--disassembler-style", choices=syntaxes, default="att", help="the syntax of x86 assembly")
-    for flag, mode, text in (
-        ("--source", Mode.MIXED, "show assembly with source (default)"),
-        ("--no-source", Mode.ASSEMBLY, "show assembly alone"),
-        (
-            "--source-only",
-            Mode.SOURCE,
-            "show source alone, with inlined code and callees on the calling line",
-        ),
-    ):
-        add(flag, dest="listing_mode", action="store_const", const=mode, default=Mode.MIXED, help=text)
-    add("--asm-raw", action=BooleanOptionalAction, default=False, help="show the bytes of each instruction")
-    add("--percent-type", choices=_PERCENT_TYPES, default="local-period", help="what 100%% is")
-    flags.completes_folders(
-        add("--source-dir", action="append", metavar="DIR", help="look for source in DIR")
-    )
-    flags.completes_folders(add("--prefix", default="", metavar="DIR", help="put DIR before source paths"))
-    add(
-        "--prefix-strip",
-        type=flag_values.count,
-        default=0,
-        metavar="N",
-        help="first drop N folders from them",
-    )
-
-
-def annotate_options(args: Namespace) -> AnnotateOptions:
-    for folder in args.source_dir or ():
-        if not os.path.isdir(folder):
-            raise PerftuiError(f"--source-dir {folder}: no such folder")
-    if args.prefix_strip and not args.prefix:
-        raise PerftuiError("--prefix-strip needs --prefix")
-    base, _, measure = args.percent_type.partition("-")
-    return AnnotateOptions(
-        Syntax(args.disassembler_style),
-        ListingStyle(
-            args.listing_mode, global_base=base == "global", hits=measure == "hits", encodings=args.asm_raw
-        ),
-        SourceOptions(tuple(args.source_dir or ()), args.prefix, args.prefix_strip),
     )
 
 

@@ -20,7 +20,6 @@ from perftui.core.view.health import health_line
 from perftui.core.view.report_text import header_lines, preamble_lines, stats_lines, table_lines
 from perftui.core.view.table import Table
 from perftui.core.view.views import Shown, View
-
 lazy from perftui.app.screens.report import ReportScreen
 lazy from perftui.app.terminal import browse
 
@@ -56,7 +55,14 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("-n", "--show-nr-samples", action="store_true", help="add a column of sample counts")
     add("--show-total-period", action="store_true", help="add a column of periods")
     add("-t", "--field-separator", default="", metavar="SEP", help="put SEP between columns")
-    add("-w", "--column-widths", type=flag_values.numbers, default=(), metavar="WIDTHS", help="0 fits the text")
+    add(
+        "-w",
+        "--column-widths",
+        type=flag_values.numbers,
+        default=(),
+        metavar="WIDTHS",
+        help="0 fits the text",
+    )
     add("--header", action="store_true", help="print the recording's header too")
     add("--header-only", action="store_true", help="print only the header")
     add("--stats", action="store_true", help="print how many records of each type there are")

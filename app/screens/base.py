@@ -144,7 +144,9 @@ class ResultScreen(Screen[None], inherit_bindings=False):
         """Those of perftui's classes, less any key that a subclass has bound again."""
         for nodes in (*([widget] for widget in self.query("*")), [self, self.app]):
             owners = [*type(node).__mro__ for node in nodes]
-            declared = [vars(owner).get("BINDINGS", []) for owner in owners if owner.__module__.startswith("perftui")]
+            declared = [
+                vars(owner).get("BINDINGS", []) for owner in owners if owner.__module__.startswith("perftui")
+            ]
             by_key: dict[str, Binding] = {}
             for binding in Binding.make_bindings([*bindings for bindings in declared]):
                 by_key.setdefault(binding.key, binding)

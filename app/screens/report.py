@@ -16,7 +16,6 @@ from perftui.app.screens.page import Page
 from perftui.app.screens.report_panes import NeighboursPane, TimelinePane
 from perftui.core.analysis.health import Health, assess
 from perftui.core.analysis.query import Order, Query, TreeStyle
-from perftui.core.analysis.timeline import other_times
 from perftui.core.profile import Profile
 from perftui.core.progress import Progress
 from perftui.core.view.cells import Cell, Tone
@@ -30,7 +29,6 @@ from perftui.widgets.flame_graph import FlameGraph
 from perftui.widgets.keys import key
 from perftui.widgets.outline_view import OutlineView
 from perftui.widgets.timeline_view import TimelineView
-
 lazy from perftui.app.screens.annotate import AnnotateScreen
 
 _TALL = 40  # lines, from which the callers and callees are open at first
@@ -73,7 +71,11 @@ class ReportScreen(BrowserScreen):
     ]
 
     def __init__(
-        self, report: Report, first: Shown, annotating: AnnotateOptions, with_debuginfod: Callable[[Progress], Profile]
+        self,
+        report: Report,
+        first: Shown,
+        annotating: AnnotateOptions,
+        with_debuginfod: Callable[[Progress], Profile],
     ) -> None:
         super().__init__()
         self.report = report  # as the keys have changed it; `shown` follows when the work is done
@@ -119,7 +121,9 @@ class ReportScreen(BrowserScreen):
     def change_query(self, **fields: Any) -> None:
         """For every event's table, except that sort keys only suit tables that count the same thing."""
         basis = self.base_query.basis
-        queries = [replace(query, **fields) if query.basis is basis else query for query in self.report.queries]
+        queries = [
+            replace(query, **fields) if query.basis is basis else query for query in self.report.queries
+        ]
         self._change(queries=queries)
 
     def requery(self) -> None:
@@ -200,11 +204,15 @@ class ReportScreen(BrowserScreen):
         if self.report.view in _REVERSED:
             self._change(view=_REVERSED[self.report.view])
         else:
-            self.change_query(tree=replace(tree, order=Order.CALLER if tree.order is Order.CALLEE else Order.CALLEE))
+            self.change_query(
+                tree=replace(tree, order=Order.CALLER if tree.order is Order.CALLEE else Order.CALLEE)
+            )
 
     def action_toggle_style(self) -> None:
         tree = self.base_query.tree
-        self.change_query(tree=replace(tree, style=TreeStyle.FRACTAL if tree.style is TreeStyle.GRAPH else TreeStyle.GRAPH))
+        self.change_query(
+            tree=replace(tree, style=TreeStyle.FRACTAL if tree.style is TreeStyle.GRAPH else TreeStyle.GRAPH)
+        )
 
     def action_toggle_order(self) -> None:
         query = self.base_query
@@ -217,7 +225,11 @@ class ReportScreen(BrowserScreen):
 
     def action_sort(self) -> None:
         query = self.base_query
-        self.ask("Sort by:", lambda text: self.change_query(sort=sort_keys(query.basis, text)), ",".join(query.sort))
+        self.ask(
+            "Sort by:",
+            lambda text: self.change_query(sort=sort_keys(query.basis, text)),
+            ",".join(query.sort),
+        )
 
     def action_step_event(self, step: int) -> None:
         if len(self.report.queries) == 1:

@@ -68,7 +68,9 @@ class NeighboursPane(Neighbours):
         def work(progress: Progress) -> tuple[NeighbourTable, NeighbourTable]:
             return NeighbourTable(graph, subject, Order.CALLER), NeighbourTable(graph, subject, Order.CALLEE)
 
-        self._browser.compute(work, lambda tables: self.show_tables(*tables), group="neighbours", is_quiet=True)
+        self._browser.compute(
+            work, lambda tables: self.show_tables(*tables), group="neighbours", is_quiet=True
+        )
 
 
 class TimelinePane(TimelineView):
@@ -83,7 +85,10 @@ class TimelinePane(TimelineView):
         event = query.events[query.order_by_event]
         self.display = profile.events[event].has_time
         self.show_times(times)
-        source = profile, Query(events=(event,), cpus=query.cpus, comms=query.comms, pids=query.pids, tids=query.tids)
+        source = (
+            profile,
+            Query(events=(event,), cpus=query.cpus, comms=query.comms, pids=query.pids, tids=query.tids),
+        )
         if source != self._source:
             self._source = source
             self.on_timeline_view_outdated()
@@ -94,14 +99,25 @@ class TimelinePane(TimelineView):
         (profile, query), lanes, slots = self._source, self.lanes, self.slots
         if lanes is Lanes.CPUS and (profile.traces.cpu < 0).all():
             self.lanes = Lanes.THREADS
-            self._browser.say("This recording does not say on which CPU samples fell: record with --sample-cpu")
+            self._browser.say(
+                "This recording does not say on which CPU samples fell: record with --sample-cpu"
+            )
         else:
-            self._browser.compute(lambda _: timeline(profile, query, lanes, slots), self.show_timeline, group="timeline", is_quiet=True)
+            self._browser.compute(
+                lambda _: timeline(profile, query, lanes, slots),
+                self.show_timeline,
+                group="timeline",
+                is_quiet=True,
+            )
 
     def on_timeline_view_range_picked(self, picked: TimelineView.RangePicked) -> None:
         self._browser.set_zoom("time", Zoom.setting("time", picked.label, times=(picked.times,)))
 
     def on_timeline_view_lane_picked(self, picked: TimelineView.LanePicked) -> None:
         kind, field = ("cpu", "cpus") if picked.kind is Lanes.CPUS else ("thread", "tids")
-        zoom = None if picked.number is None else Zoom.setting(kind, picked.label, **{field: frozenset({picked.number})})
+        zoom = (
+            None
+            if picked.number is None
+            else Zoom.setting(kind, picked.label, **{field: frozenset({picked.number})})
+        )
         self._browser.set_zoom(kind, zoom)

@@ -66,14 +66,18 @@ class CallGraph:
         places = np.flatnonzero(self._function_at == function)
         owners = np.searchsorted(paths.starts, places, side="right") - 1
         places += 1 if side is Order.CALLER else -1
-        inside = (places >= paths.starts[owners]) & (places < paths.starts[owners + 1]) & self._is_shown[owners]
+        inside = (
+            (places >= paths.starts[owners]) & (places < paths.starts[owners + 1]) & self._is_shown[owners]
+        )
         owners, frames = owners[inside], paths.frames[places[inside]]
         _, once = group(owners, self._function[frames])
         once = once[self._function[frames[once]] != function]
         groups, first = group(self._function[frames[once]])
         periods = sum_by(groups, self._period[owners[once]], len(first))
         found = map(Neighbour, frames[once][first].tolist(), periods.tolist(), strict=True)
-        return sorted(found, key=lambda neighbour: (-neighbour.period, self.trees.labels.names[neighbour.frame]))
+        return sorted(
+            found, key=lambda neighbour: (-neighbour.period, self.trees.labels.names[neighbour.frame])
+        )
 
     def period_through(self, functions: Flags) -> int:
         """The weight of the samples that have any of the functions on their stack."""
@@ -84,7 +88,10 @@ class CallGraph:
 
     def route_to(self, function: int, order: Order) -> list[int]:
         """The functions of a heavy way to the function through `tree(order)`; empty if there is none."""
-        node, route = self.trees.root(self.trees.whole(self._paths_through(function), order), order), list[int]()
+        node, route = (
+            self.trees.root(self.trees.whole(self._paths_through(function), order), order),
+            list[int](),
+        )
         while function not in route[-1:] and (children := node.children()):
             node = children[0]
             route.append(int(self._function[node.frame]))
@@ -101,7 +108,9 @@ class CallGraph:
     @cached_property
     def _incidence(self) -> Incidence:
         paths = self._paths
-        return Incidence(paths.starts, paths.frames, paths.own, np.zeros(len(paths), np.int32), self._function, True)
+        return Incidence(
+            paths.starts, paths.frames, paths.own, np.zeros(len(paths), np.int32), self._function, True
+        )
 
     @cached_property
     def _function_at(self) -> I32:

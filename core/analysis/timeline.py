@@ -59,7 +59,9 @@ def timeline(profile: Profile, query: Query, kind: Lanes, slots: int) -> Timelin
         slot = np.searchsorted(edges[1:-1], samples.time[at : at + _BATCH], side="right")
         np.add.at(counts, lane_of_trace[samples.trace[at : at + _BATCH]] * slots + slot, np.int32(1))
     labels = [label.strip() for label in key.label(profile, query, traces[first[order]])]
-    return Timeline(edges, kind, ids[first[order]].tolist(), labels, periods[order], counts.reshape(-1, slots)[:-1])
+    return Timeline(
+        edges, kind, ids[first[order]].tolist(), labels, periods[order], counts.reshape(-1, slots)[:-1]
+    )
 
 
 def other_times(ranges: Sequence[tuple[int, int]]) -> tuple[tuple[int, int], ...]:

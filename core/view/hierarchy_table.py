@@ -10,7 +10,14 @@ from perftui.core.analysis.histogram import Histogram
 from perftui.core.analysis.sort_keys import KEYS
 from perftui.core.arrays import I32, I64, group, sum_by
 from perftui.core.view.cells import Cell, Column, ColumnKind
-from perftui.core.view.report_columns import FIGURE_FIELDS, Field, Layout, field_names, figure_field, key_field
+from perftui.core.view.report_columns import (
+    FIGURE_FIELDS,
+    Field,
+    Layout,
+    field_names,
+    figure_field,
+    key_field,
+)
 from perftui.core.view.report_table import ReportTable, entry_subject
 from perftui.core.view.table import Item, Subject, Table
 
@@ -40,16 +47,26 @@ class HierarchyTable(Table):
         self._levels: list[_Level] = []
         groups = np.zeros(len(histogram), np.int32)
         for key in query.sort:
-            groups, first = group(groups, KEYS[key].identify(histogram.profile, query, histogram.rows_for(key, everything)))
+            groups, first = group(
+                groups, KEYS[key].identify(histogram.profile, query, histogram.rows_for(key, everything))
+            )
             merge = partial(_merged, groups, len(first))
             period = merge(histogram.period)[query.order_by_event]
             order = np.lexsort((histogram.ranks(key)[first], -period)).astype(np.int32)
-            order = order[period[order] >= histogram.totals[query.order_by_event].period * query.percent_limit / 100]
+            order = order[
+                period[order] >= histogram.totals[query.order_by_event].period * query.percent_limit / 100
+            ]
             fields = [figure_field(histogram, name, merge) for name in figures]
             self._levels.append(_Level(groups, first, order, fields, key_field(histogram, key)))
         title = " / ".join(KEYS[key].title.strip() for key in query.sort)
-        width = max(len(title), *(level.label.column.width + 2 * depth + 2 for depth, level in enumerate(self._levels)))
-        self.columns = [*(field.column for field in self._levels[0].figures), Column(title, ColumnKind.NAME, width)]
+        width = max(
+            len(title),
+            *(level.label.column.width + 2 * depth + 2 for depth, level in enumerate(self._levels)),
+        )
+        self.columns = [
+            *(field.column for field in self._levels[0].figures),
+            Column(title, ColumnKind.NAME, width),
+        ]
 
     def __len__(self) -> int:
         return len(self._levels[0].order)
@@ -83,7 +100,9 @@ class HierarchyTable(Table):
         level = self._levels[depth]
         entries = level.entry[groups]
         rows = zip(*(field.cells(groups) for field in level.figures), level.label.cells(entries), strict=True)
-        return [_GroupItem(cells, self, depth, entry) for cells, entry in zip(rows, entries.tolist(), strict=True)]
+        return [
+            _GroupItem(cells, self, depth, entry) for cells, entry in zip(rows, entries.tolist(), strict=True)
+        ]
 
     def _places(self, subject: Subject) -> list[int]:
         places: list[int] = []

@@ -26,7 +26,10 @@ class NeighbourTable(Table):
         graph = self._graph
         names, tones = graph.trees.labels.names, frame_tones(graph.profile)
         return [
-            _NeighbourItem([percent_cell(period, graph.total), Cell(names[frame], tones[frame])], Subject(graph.profile).at(frame))
+            _NeighbourItem(
+                [percent_cell(period, graph.total), Cell(names[frame], tones[frame])],
+                Subject(graph.profile).at(frame),
+            )
             for frame, period in self._neighbours[start:stop]
         ]
 

@@ -38,7 +38,9 @@ def stdio_lines(table: Table, separator: str = "") -> Iterator[str]:
             if table.shifts_rows:
                 yield "   " * len(guides) + columns(item.cells)
             else:
-                yield columns(_indented(item.cells, table.columns, "  " * len(guides)) if guides else item.cells)
+                yield columns(
+                    _indented(item.cells, table.columns, "  " * len(guides)) if guides else item.cells
+                )
         elif item.shape is Shape.CALL:
             *figures, name, note = (cell.text for cell in item.cells)
             drawn = guides[:-1].translate(_OUTER_GUIDES) + guides[-1].translate(_GUIDES)

@@ -35,10 +35,16 @@ class TimelineLines:
         counts = self.timeline.counts[line - 1] if line else self._all
         peak = self._lane_peak if line else max(int(self._all.max()), 1)
         # Rounded up: a slot with any sample at all is never blank.
-        bars = [_BARS[height] for height in np.ceil(counts * ((len(_BARS) - 1) / peak) - 1e-9).astype(int).tolist()]
+        bars = [
+            _BARS[height]
+            for height in np.ceil(counts * ((len(_BARS) - 1) / peak) - 1e-9).astype(int).tolist()
+        ]
         share = percent_cell(self.timeline.periods[line - 1] if line else self._total, self._total)
         width = LABEL_WIDTH - 9
-        cells = [Cell(f"{share.text:>7} ", Tone.DIM), Cell(set_cell_size(clip(self.label(line), width), width + 1))]
+        cells = [
+            Cell(f"{share.text:>7} ", Tone.DIM),
+            Cell(set_cell_size(clip(self.label(line), width), width + 1)),
+        ]
 
         def tone(slot: int) -> Tone:
             if slot == cursor:
@@ -54,8 +60,12 @@ class TimelineLines:
 
     def axis(self) -> str:
         step, edges = 16, self.timeline.edges
-        ticks = "".join(f"▏{self.seconds(edges[slot])}".ljust(step) for slot in range(0, len(edges) - step // 2, step))
-        return ("  Share " + ("CPU" if self.timeline.kind is Lanes.CPUS else "Thread")).ljust(LABEL_WIDTH) + ticks
+        ticks = "".join(
+            f"▏{self.seconds(edges[slot])}".ljust(step) for slot in range(0, len(edges) - step // 2, step)
+        )
+        return ("  Share " + ("CPU" if self.timeline.kind is Lanes.CPUS else "Thread")).ljust(
+            LABEL_WIDTH
+        ) + ticks
 
     def lines(self) -> Iterator[str]:
         yield self.axis().rstrip()

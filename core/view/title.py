@@ -17,9 +17,15 @@ def title_cells(histogram: Histogram, view: View, table: int, tables: int) -> li
     if query.basis is Basis.BRANCHES:
         amount = f"{total.samples:,} branches"
     else:
-        amount = f"{total.samples:,} samples, " + (f"{total.period / 1e9:.2f} s" if is_clock else f"{total.period:,} events")
+        amount = f"{total.samples:,} samples, " + (
+            f"{total.period / 1e9:.2f} s" if is_clock else f"{total.period:,} events"
+        )
     facts = [amount, view.value]
-    if view in (View.TABLE, View.HIERARCHY) and histogram.has_trees and query.tree.style is not TreeStyle.NONE:
+    if (
+        view in (View.TABLE, View.HIERARCHY)
+        and histogram.has_trees
+        and query.tree.style is not TreeStyle.NONE
+    ):
         facts[-1] += f", {query.tree.style}, {query.tree.order}"
     if query.children and query.order_by_self and view is View.TABLE:
         facts[-1] += ", by Self"

@@ -24,8 +24,12 @@ class _TreeTable(Table):
         self._names = graph.trees.labels.names
         self._tones = frame_tones(profile)
         event = query.order_by_event
-        self.heading = heading(profile, query.events[event : event + 1], graph.histogram.totals[event : event + 1])
-        dso_width = max(len(name) for name in ("Shared Object", *(binary.name for binary in profile.binaries)))
+        self.heading = heading(
+            profile, query.events[event : event + 1], graph.histogram.totals[event : event + 1]
+        )
+        dso_width = max(
+            len(name) for name in ("Shared Object", *(binary.name for binary in profile.binaries))
+        )
         self.columns = [
             Column("Total", ColumnKind.FIGURE, 8),
             Column("Self", ColumnKind.FIGURE, 8),
@@ -71,7 +75,9 @@ class _NodeItem(Item):
 class TopDownTable(_TreeTable):
     def __init__(self, graph: CallGraph) -> None:
         super().__init__(graph)
-        self._tops = graph.tree(Order.CALLER).children(graph.total * graph.histogram.query.percent_limit / 100)
+        self._tops = graph.tree(Order.CALLER).children(
+            graph.total * graph.histogram.query.percent_limit / 100
+        )
 
     def __len__(self) -> int:
         return len(self._tops)
@@ -104,7 +110,9 @@ class BottomUpTable(_TreeTable):
         super().__init__(graph)
         functions = graph.functions
         order = np.lexsort((functions.frame, -functions.period, -functions.self_period))
-        self._order = order[functions.period[order] >= graph.total * graph.histogram.query.percent_limit / 100]
+        self._order = order[
+            functions.period[order] >= graph.total * graph.histogram.query.percent_limit / 100
+        ]
 
     def __len__(self) -> int:
         return len(self._order)
@@ -137,4 +145,7 @@ class _FunctionItem(Item):
 
     def make_children(self) -> list[Item]:
         table, function = self._table, self._subject.function
-        return [_NodeItem(table, node, function) for node in table.graph.callers_tree(function).children(table.least)]
+        return [
+            _NodeItem(table, node, function)
+            for node in table.graph.callers_tree(function).children(table.least)
+        ]

@@ -39,7 +39,12 @@ class Shown(NamedTuple):
 
 
 def show(
-    profile: Profile, query: Query, view: View, layout: Layout, progress: Progress, known: Histogram | None = None
+    profile: Profile,
+    query: Query,
+    view: View,
+    layout: Layout,
+    progress: Progress,
+    known: Histogram | None = None,
 ) -> Shown:
     """`known` is used again if it is the histogram that the view needs."""
     wanted = _histogram_query(query, view)
@@ -63,7 +68,9 @@ def show(
 
 def stack_query(query: Query) -> Query:
     """The query for views of call stacks, which branches have no part in."""
-    return query if query.basis is Basis.SAMPLES else replace(query, basis=Basis.SAMPLES, sort=("dso", "symbol"))
+    return (
+        query if query.basis is Basis.SAMPLES else replace(query, basis=Basis.SAMPLES, sort=("dso", "symbol"))
+    )
 
 
 def _histogram_query(query: Query, view: View) -> Query:
