@@ -31,8 +31,8 @@ def zoomed(query: Query, zooms: Sequence[Zoom]) -> Query:
 
 def flag_labels(query: Query) -> list[str]:
     """The filters that flags put in force."""
-    lists = {"comm": query.comms, "pid": query.pids, "tid": query.tids, "dso": query.dsos}
-    lists |= {"symbol": query.symbols, "cpu": query.cpus}
+    lists: dict[str, frozenset[Any]] = {"comm": query.comms, "pid": query.pids, "tid": query.tids}
+    lists |= {"dso": query.dsos, "symbol": query.symbols, "cpu": query.cpus}
     return [
         *(f"{name} {','.join(map(str, sorted(values)))}" for name, values in lists.items() if values),
         *(f"time {start / 1e9:.6f},{end / 1e9:.6f}" for start, end in query.times),

@@ -83,11 +83,11 @@ class FlameGraph(Widget, can_focus=True):
 
     @property
     def box(self) -> Box | None:
-        return self.boxes and self.boxes.follow(self._trail)
+        return self.boxes.follow(self._trail) if self.boxes else None
 
     @property
     def subject(self) -> Subject | None:
-        return self.box and self.box.node.subject
+        return self.box.node.subject if self.box else None
 
     @property
     def full_name(self) -> str:
@@ -112,7 +112,7 @@ class FlameGraph(Widget, can_focus=True):
             return Strip.blank(width, base)
         if y == 0:
             return self._title(base, width)
-        segments, column, cursor = [], 0, self.box
+        segments, column, cursor = list[Segment](), 0, self.box
         for box in self.boxes.level(self._top + y - 1):
             start, size = box.columns.start, len(box.columns)
             label = _EDGE + shorten(box.node.name, size - 1) if size > 3 else _EDGE

@@ -77,12 +77,12 @@ class OutlineView(LineList):
 
     @property
     def subject(self) -> Subject | None:
-        return self.item and self.item.subject
+        return self.item.subject if self.item else None
 
     @property
     def full_name(self) -> str:
         """The names in the cursor's row, whole."""
-        return self._name(self.item) if self.item else ""
+        return self._names_in(self.item) if self.item else ""
 
     @property
     def stack(self) -> list[str]:
@@ -93,7 +93,7 @@ class OutlineView(LineList):
         while (parent := self.outline.parent_of(lines[-1])) != lines[-1]:
             lines.append(parent)
         items = [self.outline[line].item for line in reversed(lines)]
-        return [self._name(item) for item in items if item.shape is items[-1].shape]
+        return [self._names_in(item) for item in items if item.shape is items[-1].shape]
 
     def dump(self) -> Iterator[str]:
         return iter(()) if self.outline is None else dump_lines(self.outline.table, self.outline)
@@ -171,7 +171,7 @@ class OutlineView(LineList):
             self._lines = ScreenLines(table, width)
         return self._lines
 
-    def _name(self, item: Item) -> str:
+    def _names_in(self, item: Item) -> str:
         assert self.outline is not None
         if item.shape is Shape.CALL:
             return item.cells[-2].text

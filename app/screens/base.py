@@ -7,6 +7,7 @@ from functools import partial
 from typing import ClassVar
 
 from textual.binding import Binding, BindingType
+from textual.dom import DOMNode
 from textual.screen import Screen
 
 from perftui.app.background import Job
@@ -99,9 +100,9 @@ class ResultScreen(Screen[None], inherit_bindings=False):
 
         Unless it `is_quiet`, the status line shows its progress.
         """
-        job = Job(work, must_tidy_up=group == "dump")
 
         async def watch() -> None:
+            job = Job(work, must_tidy_up=group == "dump")
             ticker = self.set_interval(_PATIENCE, partial(self._show_progress, job), pause=is_quiet)
             try:
                 result = await job.result()
@@ -115,7 +116,7 @@ class ResultScreen(Screen[None], inherit_bindings=False):
             finally:
                 ticker.stop()
 
-        self.run_worker(watch, group=group, exclusive=group != "dump")
+        self.run_worker(watch, group=group, exclusive=group != "dump")  # type: ignore[arg-type]
 
     def _show_progress[T](self, job: Job[T]) -> None:
         phase, (done, total) = next(reversed(job.amounts.items()), (None, (0, 0)))
@@ -142,11 +143,10 @@ class ResultScreen(Screen[None], inherit_bindings=False):
 
     def _own_bindings(self) -> Iterator[Binding]:
         """Those of perftui's classes, less any key that a subclass has bound again."""
-        for nodes in (*([widget] for widget in self.query("*")), [self, self.app]):
-            owners = [*type(node).__mro__ for node in nodes]
-            declared = [
-                vars(owner).get("BINDINGS", []) for owner in owners if owner.__module__.startswith("perftui")
-            ]
+        chains: list[list[DOMNode]] = [*([widget] for widget in self.query("*")), [self, self.app]]
+        for nodes in chains:
+            owners = [owner for node in nodes for owner in type(node).__mro__]
+            declared = [vars(o).get("BINDINGS", []) for o in owners if o.__module__.startswith("perftui")]
             by_key: dict[str, Binding] = {}
             for binding in Binding.make_bindings([*bindings for bindings in declared]):
                 by_key.setdefault(binding.key, binding)

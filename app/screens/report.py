@@ -44,7 +44,7 @@ _REVERSED = frozendict(
 
 
 class ReportScreen(BrowserScreen):
-    VERTICAL_BREAKPOINTS: ClassVar[list[tuple[int, str]]] = [(0, "short"), (16, "roomy")]
+    VERTICAL_BREAKPOINTS = [(0, "short"), (16, "roomy")]  # noqa: RUF012 (Textual declares it)
     DEFAULT_CSS = """
     ReportScreen.short #health, ReportScreen.short TimelinePane:blur { display: none; }
     """

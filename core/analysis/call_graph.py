@@ -48,7 +48,8 @@ class CallGraph:
         incidence = self._incidence
         period = incidence.sums(self._period)
         self_period = sum_by(incidence.own_row, self._period, len(period))
-        return FunctionTotals(*(column[period > 0] for column in (incidence.row_frame, period, self_period)))
+        kept = period > 0
+        return FunctionTotals(incidence.row_frame[kept], period[kept], self_period[kept])
 
     def callers_tree(self, function: int) -> CallNode:
         """The function's node, whose children are its callers, up from its innermost call."""
@@ -64,7 +65,7 @@ class CallGraph:
         """The function's direct callers or callees other than itself, heaviest first."""
         paths = self._paths
         places = np.flatnonzero(self._function_at == function)
-        owners = np.searchsorted(paths.starts, places, side="right") - 1
+        owners = paths.starts.searchsorted(places, side="right") - 1
         places += 1 if side is Order.CALLER else -1
         inside = (
             (places >= paths.starts[owners]) & (places < paths.starts[owners + 1]) & self._is_shown[owners]

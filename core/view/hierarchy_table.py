@@ -45,7 +45,7 @@ class HierarchyTable(Table):
         query, everything = histogram.query, np.arange(len(histogram))
         figures = [name for name in field_names(query, layout) if name in FIGURE_FIELDS]
         self._levels: list[_Level] = []
-        groups = np.zeros(len(histogram), np.int32)
+        groups: I32 = np.zeros(len(histogram), np.int32)
         for key in query.sort:
             groups, first = group(
                 groups, KEYS[key].identify(histogram.profile, query, histogram.rows_for(key, everything))
