@@ -36,10 +36,11 @@ else:
 # The columns of a tally, in the order of history.Tally. The first COUNTS of them fit in 32 bits.
 TAKEN = cython.declare(cython.int, 0)
 ITERATIONS = cython.declare(cython.int, 5)
-COUNTS = cython.declare(cython.int, 6)
-CYCLES = cython.declare(cython.int, 6)
-LOOP_CYCLES = cython.declare(cython.int, 7)
-COLUMNS = cython.declare(cython.int, 8)
+RUNS = cython.declare(cython.int, 6)
+COUNTS = cython.declare(cython.int, 7)
+CYCLES = cython.declare(cython.int, 7)
+LOOP_CYCLES = cython.declare(cython.int, 8)
+COLUMNS = cython.declare(cython.int, 9)
 
 
 @cython.final
@@ -143,26 +144,35 @@ class Histories:
         """Merges a run that the last edge has just repeated. Returns the new size."""
         length: cython.int
         place: cython.int
-        column: cython.int
         for length in range(1, size // 2 + 1):
             start: cython.int = size - 2 * length
-            if self._edge[size - 1] != self._edge[size - 1 - length]:
-                continue
-            if not self._repeats(start, length, size):
-                continue
-            for place in range(start, start + length):
-                copy: cython.int = place + length
-                for column in range(COLUMNS):
-                    self._tally[place, column] += self._tally[copy, column]
-                if self._loop_length[place] == 0 or self._loop_length[place] > length:
-                    self._loop_start[place] = start
-                    self._loop_length[place] = length
-                is_inner: cython.bint = 0 < self._loop_length[copy] < self._loop_length[place]
-                if is_inner and self._loop_start[copy] >= start + length:
-                    self._loop_start[place] = self._loop_start[copy] - length
-                    self._loop_length[place] = self._loop_length[copy]
-            return size - length
+            if self._edge[size - 1] == self._edge[size - 1 - length] and self._repeats(start, length, size):
+                for place in range(start, start + length):
+                    self._merge(place, start, length)
+                return size - length
         return size
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)  # type: ignore[no-untyped-call]
+    def _merge(self, place: cython.int, start: cython.int, length: cython.int) -> cython.int:
+        """Adds to a place in a loop what the loop's next copy holds there."""
+        copy: cython.int = place + length
+        was_inner: cython.bint = 0 < self._loop_length[place] < length
+        is_inner: cython.bint = 0 < self._loop_length[copy] < length
+        # An inner loop starts anew in each iteration, even if it then runs only once.
+        runs: cython.longlong = self._tally[place, RUNS if was_inner else TAKEN]
+        runs += self._tally[copy, RUNS if is_inner else TAKEN]
+        column: cython.int
+        for column in range(COLUMNS):
+            self._tally[place, column] += self._tally[copy, column]
+        if not was_inner:
+            adopts: cython.bint = is_inner and self._loop_start[copy] >= start + length
+            self._loop_start[place] = self._loop_start[copy] - length if adopts else start
+            self._loop_length[place] = self._loop_length[copy] if adopts else length
+        self._tally[place, RUNS] = runs if self._loop_length[place] < length else 1
+        return 0
 
     @cython.cfunc
     @cython.inline

@@ -32,6 +32,7 @@ class Tally(NamedTuple):
     aborted: int
     timed: int  # with a cycle count
     iterations: int  # of the loops that the branch closes
+    runs: int  # how often its innermost loop was entered; once for each sample, unless loops nest
     cycles: int
     loop_cycles: int
 
@@ -64,8 +65,8 @@ def history_paths(
         own_frames(profile, restacked, traces),
         traces,
         sum_by(numbers, profile.samples.period[chosen], len(traces)),
-        count := sum_by(numbers, 1, len(traces)),
-        note=_Notes(histories, starts, edge_starts, types[edges], count).note,
+        sum_by(numbers, 1, len(traces)),
+        note=_Notes(histories, starts, edge_starts, types[edges]).note,
     )
 
 
@@ -86,7 +87,7 @@ def _tallies(branches: Branches) -> I64:
     """The Tally of each branch on its own."""
     tallies = np.zeros((len(branches), len(Tally._fields)), np.int64)
     column = dict(zip(Tally._fields, tallies.T, strict=True))
-    column["taken"][:] = 1
+    column["taken"][:] = column["runs"][:] = 1
     column["judged"][:] = branches.flags & (BranchFlag.PREDICTED | BranchFlag.MISPREDICTED).value > 0
     column["predicted"][:] = branches.flags & BranchFlag.PREDICTED.value > 0
     column["aborted"][:] = branches.flags & BranchFlag.ABORT.value > 0
@@ -115,7 +116,6 @@ class _Notes:
     starts: I64  # by path, into its frames
     edge_starts: I64  # by path, into the edges of `histories`
     types: U8  # by position in those edges
-    count: I64  # by path
 
     def note(self, paths: I64, positions: I64) -> str:
         places = positions - self.starts[paths]
@@ -130,8 +130,7 @@ class _Notes:
             words += [_TYPE_NAMES[kind] for kind in np.flatnonzero(np.bincount(self.types[targets]))]
             words += _target_words(Tally(*self.histories.tally(targets)))
         if len(sources):
-            samples = int(self.count[paths[is_source]].sum())
-            words += _source_words(Tally(*self.histories.tally(sources)), samples)
+            words += _source_words(Tally(*self.histories.tally(sources)))
         return " ".join(filter(None, words))
 
 
@@ -142,9 +141,9 @@ def _target_words(tally: Tally) -> list[str]:
     ]
 
 
-def _source_words(tally: Tally, samples: int) -> list[str]:
+def _source_words(tally: Tally) -> list[str]:
     return [
         f"cycles:{tally.cycles // tally.timed}" if tally.timed else "",
-        f"iter:{tally.taken // samples}" if tally.iterations else "",
+        f"iter:{tally.taken // tally.runs}" if tally.iterations else "",
         f"avg_cycles:{tally.loop_cycles // tally.iterations}" if tally.loop_cycles else "",
     ]

@@ -21,6 +21,7 @@ from elftools.elf.elffile import ELFFile
 from tests.writer import Branch, PerfData
 
 FOLDER = Path(__file__).parent
+DEMO = FOLDER.parent.parent / "demo"
 PENALTY = 12
 PID = 4242
 CONDITIONAL, UNCONDITIONAL, CALL, RETURN = 1, 2, 4, 6  # PERF_BR_*
@@ -103,6 +104,15 @@ class Run:
 
 @cache
 def loops_run():
-    """The whole run of loops.c, from the committed binary and trace."""
-    addresses = np.frombuffer(zstd.decompress((FOLDER / "loops.trace.zst").read_bytes()), "<u4")
-    return Run(Program(FOLDER / "loops"), addresses)
+    """The whole run of loops.c."""
+    return _saved_run(FOLDER / "loops")
+
+
+def raytrace_run():
+    """The first pixels of the demo's ray tracer."""
+    return _saved_run(DEMO / "raytrace")
+
+
+def _saved_run(path):
+    addresses = np.frombuffer(zstd.decompress((FOLDER / f"{path.name}.trace.zst").read_bytes()), "<u4")
+    return Run(Program(path), addresses)
