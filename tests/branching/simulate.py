@@ -47,10 +47,10 @@ class Program:
             for address, size, mnemonic, _ in decoder.disasm_lite(self.code, self.start)
         }
 
-    def empty_recording(self, **event):
+    def empty_recording(self, folder="/srv", **event):
         data = PerfData(host="simulated")
         data.event("cycles:u", branches=True, **event)
-        path = f"/srv/{self.path.name}"
+        path = f"{folder}/{self.path.name}"
         data.comm(PID, self.path.name, exec=True)
         data.mmap(PID, self.start, len(self.code), path, offset=self.offset)
         data.build_id(path, self.build_id)

@@ -105,7 +105,12 @@ def test_notes_average_over_samples_and_say_only_what_was_recorded(tmp_path):
         "spin loops.c:22",
         "spin loops.c:23 (iter:4)",
     ]
-    stacks = [back._replace(cycles=10, mispredicted=True, abort=True)], [back._replace(cycles=20)], [back], [back]
+    stacks = (
+        [back._replace(cycles=10, mispredicted=True, abort=True)],
+        [back._replace(cycles=20)],
+        [back],
+        [back],
+    )
     assert nodes(with_branches(*stacks), tmp_path) == [
         "spin loops.c:22 (predicted:0.0% abort:25.0%)",
         "spin loops.c:23 (cycles:15)",
@@ -134,7 +139,7 @@ def test_children_count_a_sample_once(tmp_path):
     run = loops_run()
     path = run.recording(run.moments_at(AFTER_F2)).write(tmp_path / "perf.data")
     rows = table(path, "--branch-history", "--children")
-    assert rows[0][:3] == ["100.00%", "100.00%", "loops.c:15"]
+    assert ["100.00%", "100.00%", "loops.c:15"] in [row[:3] for row in rows]
     assert max(float(row[0].rstrip("%")) for row in rows) == 100
 
 

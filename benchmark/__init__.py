@@ -1,0 +1,1 @@
+"""Runs perftui beside perf and samply: `python -m benchmark --help`."""
