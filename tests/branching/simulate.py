@@ -48,7 +48,7 @@ class Program:
         }
 
     def empty_recording(self, folder="/srv", **event):
-        data = PerfData(host="simulated")
+        data = PerfData(host="simulated", attr_size=128)  # perf 6.1 refuses longer attributes
         data.event("cycles:u", branches=True, **event)
         path = f"{folder}/{self.path.name}"
         data.comm(PID, self.path.name, exec=True)

@@ -114,15 +114,13 @@ def test_total_cycles_abbreviates_and_needs_cycles(tmp_path, capsys):
     assert "has no cycle counts" in capsys.readouterr().err
 
 
-@pytest.mark.skipif(not shutil.which("perf"), reason="needs perf")
 def test_perf_counts_the_simulated_branches_alike(tmp_path):
+    if not shutil.which("perf") or subprocess.run(["perf", "version"], capture_output=True, check=False).returncode:
+        pytest.skip("needs perf")
     run = loops_run()
     path = run.recording(range(200, len(run), 7)).write(tmp_path / "perf.data")
     (tmp_path / "srv").mkdir()
     shutil.copy(FOLDER / "loops", tmp_path / "srv")
-    flags = ["-n", "-s", "symbol_from,symbol_to,mispredict,cycles"]
-    command = ["perf", "report", "-i", path, "--symfs", tmp_path, "--stdio", "-q", "-t", ",", *flags]
-    perf = subprocess.run(command, capture_output=True, text=True, stdin=subprocess.DEVNULL)
-    if perf.returncode:
-        pytest.skip(f"this perf does not run: {perf.stderr}")
-    assert sorted(table(path, *flags)) == sorted(cells(perf.stdout))
+    command = ["perf", "report", "-i", path, "--symfs", tmp_path, "--stdio", "-q", "-t", ",", "-n"]
+    perf = subprocess.run(command, capture_output=True, text=True, stdin=subprocess.DEVNULL, check=True)
+    assert sorted(table(path, "-n")) == sorted(cells(perf.stdout))
