@@ -1,26 +1,24 @@
 """Runs `perftui report --stdio` and picks its output apart."""
 
-import io
 import re
-from contextlib import redirect_stdout
+import shlex
 
-from perftui.app.cli import run
 from tests.branching.simulate import DEMO, FOLDER
+from tests.driving import output
 
 
-def report_flags(path, *flags):
-    return ["-i", str(path), "--binary-dir", str(FOLDER), "--binary-dir", str(DEMO), *flags]
+def command(path, *flags):
+    return shlex.join(["report", "-i", str(path), f"--binary-dir={FOLDER}", f"--binary-dir={DEMO}", *flags])
 
 
 def report(path, *flags):
-    with redirect_stdout(io.StringIO()) as output:
-        assert run(["report", *report_flags(path, "--stdio", "-q", *flags)]) == 0
-    return output.getvalue()
+    return output(command(path, "--stdio", "-q", *flags))
 
 
 def cells(text):
     """Of output written with `-t ,`."""
-    return [[cell.strip() for cell in line.split(",")] for line in text.splitlines() if line.strip()]
+    rows = [line for line in text.splitlines() if line.strip() and not line.startswith("#")]
+    return [[cell.strip() for cell in row.split(",")] for row in rows]
 
 
 def table(path, *flags):

@@ -1,5 +1,6 @@
 """Addresses and cycles are worked out from `objdump -dl loops` and the model in simulate.py."""
 
+import re
 from itertools import pairwise
 
 import pytest
@@ -9,8 +10,9 @@ from hypothesis import strategies as st
 from perftui.core.analysis.histogram import Histogram
 from perftui.core.analysis.query import Basis, Query, TreeOptions, TreeStyle
 from perftui.core.load import load
-from tests.branching.reports import report, table, tree_rows
+from tests.branching.reports import command, report, table, tree_rows
 from tests.branching.simulate import PID, loops_run
+from tests.driving import after_keys
 from tests.writer import Branch
 
 IN_F3, AFTER_F2, F1_CONDITION, AFTER_SPIN, AFTER_NEST = 0x401004, 0x40105D, 0x401061, 0x401091, 0x4010CC
@@ -64,6 +66,14 @@ def test_every_level_of_the_tree_has_its_share(tmp_path):
         ("100.00%", "f1 loops.c:14"),
         ("100.00%", "_start loops.c:38"),
     ]
+
+
+def test_the_screen_and_the_dump_show_the_same_shares(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    path = uneven_splits(tmp_path / "perf.data")
+    screen = "\n".join(after_keys(command(path, *FRACTAL), "E", "P", size=(120, 30)))
+    for text in (screen, (tmp_path / "perf.hist.0").read_text(), report(path, *FRACTAL)):
+        assert [share for share in re.findall(r"[\d.]+%", text) if share in FIVE_FIGURES] == FIVE_FIGURES
 
 
 def test_five_passes_are_one_copy_with_the_true_count(tmp_path):

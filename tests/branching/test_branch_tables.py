@@ -5,9 +5,9 @@ import subprocess
 
 import pytest
 
-from perftui.app.cli import run as perftui
-from tests.branching.reports import cells, report_flags, table
+from tests.branching.reports import cells, command, table
 from tests.branching.simulate import FOLDER, PID, loops_run
+from tests.driving import run as perftui
 from tests.writer import Branch
 
 CALL_F1, AFTER_SPIN = 0x4010E1, 0x401091
@@ -103,24 +103,28 @@ def test_total_cycles_follows_filters(tmp_path, flags, shares):
     assert [row[0] for row in table(end_of_spin(tmp_path, 6), "--total-cycles", *flags)] == shares
 
 
-def test_total_cycles_abbreviates_and_needs_cycles(tmp_path, capsys):
+def test_total_cycles_abbreviates_and_needs_cycles(tmp_path):
     def recording(cycles, entries):
         data = loops_run().program.empty_recording()
         data.sample(AFTER_SPIN, pid=PID, branches=[Branch(0x40108F, 0x401076, cycles)] * entries)
         return data.write(tmp_path / "perf.data")
 
     assert table(recording(50_000, 31), "--total-cycles")[0][1:4:2] == ["1.5M", "50.0K"]
-    assert perftui(["report", *report_flags(recording(0, 2), "--stdio", "--total-cycles")]) == 2
-    assert "has no cycle counts" in capsys.readouterr().err
+    status, _, error = perftui(command(recording(0, 2), "--stdio", "--total-cycles"))
+    assert status == 2
+    assert "has no cycle counts" in error
 
 
 def test_perf_counts_the_simulated_branches_alike(tmp_path):
-    if not shutil.which("perf") or subprocess.run(["perf", "version"], capture_output=True, check=False).returncode:
+    if (
+        not shutil.which("perf")
+        or subprocess.run(["perf", "version"], capture_output=True, check=False).returncode
+    ):
         pytest.skip("needs perf")
     run = loops_run()
     path = run.recording(range(200, len(run), 7)).write(tmp_path / "perf.data")
     (tmp_path / "srv").mkdir()
     shutil.copy(FOLDER / "loops", tmp_path / "srv")
-    command = ["perf", "report", "-i", path, "--symfs", tmp_path, "--stdio", "-q", "-t", ",", "-n"]
-    perf = subprocess.run(command, capture_output=True, text=True, stdin=subprocess.DEVNULL, check=True)
+    words = ["perf", "report", "-i", path, "--symfs", tmp_path, "--stdio", "-q", "-t", ",", "-n"]
+    perf = subprocess.run(words, capture_output=True, text=True, stdin=subprocess.DEVNULL, check=True)
     assert sorted(table(path, "-n")) == sorted(cells(perf.stdout))
