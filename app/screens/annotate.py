@@ -31,7 +31,7 @@ from perftui.core.view.fitting import shorten
 from perftui.core.view.listing import Listing
 from perftui.core.view.listing_outline import outline
 from perftui.core.view.listing_style import AnnotateOptions, ListingStyle, Mode
-from perftui.core.view.listing_text import dump_lines, totals_line
+from perftui.core.view.listing_text import dump_lines, share_line
 from perftui.widgets.caption import Caption
 from perftui.widgets.keys import key
 from perftui.widgets.listing_view import ListingView
@@ -72,7 +72,7 @@ class AnnotateScreen(ResultScreen):
         super().__init__()
         self.view = ListingView()
         self.notice = Caption(id="notice", classes="folding")
-        self._title_line, self._totals_line = Caption(id="title"), Caption()
+        self._title_line, self._share_line = Caption(id="title"), Caption()
         self._profile, self._query, self._function, self._options = profile, query, function, options
         self._finder = SourceFinder(options.source)
         self._history: list[_Visit] = []
@@ -91,11 +91,11 @@ class AnnotateScreen(ResultScreen):
     def compose(self) -> ComposeResult:
         yield from (
             self._title_line,
-            self._totals_line,
+            self._share_line,
             self.view,
             self.notice,
             self.status,
-            Footer(compact=True),
+            Footer(compact=True, show_command_palette=False),
         )
 
     def on_mount(self) -> None:
@@ -119,8 +119,8 @@ class AnnotateScreen(ResultScreen):
             yield Cell(f"{listing.outline.mode.capitalize()}  ", Tone.DIM)
             yield Cell(listing.describe(self.view.cursor))
 
-    def _open(self, find: Callable[[], Routine], address: int | None = None) -> None:
-        """Annotates a function in the background. It opens at the address, or else on its hottest line."""
+    def _open(self, find: Callable[[], Routine], target: int | None = None) -> None:
+        """Annotates a function in the background. `target` is where a followed jump or call leads."""
 
         def annotate(progress: Progress) -> Annotation | NoCode:
             try:
@@ -132,13 +132,11 @@ class AnnotateScreen(ResultScreen):
             if isinstance(result, NoCode):
                 self._refuse(str(result))
                 return
-            if self.view.listing:
+            if target is not None:
                 self._remember()
             listing = Listing(result, None, (self.view.listing or self._options).style)
-            number = None if address is None else result.instruction_at(address)
-            self._show(
-                listing, listing.hottest_row if number is None else int(listing.outline.row_of[number])
-            )
+            number = None if target is None else result.instruction_at(target)
+            self._show(listing, int(listing.outline.row_of[number]) if number else listing.hottest_row)
 
         self.compute(annotate, show)
 
@@ -164,7 +162,7 @@ class AnnotateScreen(ResultScreen):
         dso = f"  {listing.annotation.binary.name}"
         name = shorten(listing.annotation.routine.symbol.name, max(self.size.width - len(dso), 20))
         self._title_line.show(Cell(name), Cell(dso, Tone.DIM))
-        self._totals_line.show(Cell(totals_line(listing), Tone.DIM))
+        self._share_line.show(Cell(share_line(listing), Tone.DIM))
         self.notice.show(Cell(". ".join(listing.notices.values()), Tone.WARM))
         self.notice.display = bool(listing.notices)
 
@@ -242,8 +240,7 @@ class AnnotateScreen(ResultScreen):
             self._remember()
             self.view.go_to(int(listing.outline.row_of[local]))
         elif symbol := annotation.symbols.get(instruction.target):
-            address = None if instruction.target == symbol.start else instruction.target
-            self._open(lambda: Routine(annotation.routine.binary, symbol), address)
+            self._open(lambda: Routine(annotation.routine.binary, symbol), instruction.target)
         else:
             self.say(f"No symbol holds {instruction.target:#x}")
 

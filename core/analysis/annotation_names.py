@@ -36,7 +36,7 @@ def unnamed_code_hint(profile: Profile) -> str:
     """The end of a message: what to supply for the binary with the most addresses that have no name."""
     table = profile.functions
     counts = np.bincount(table.binary[table.kind == FunctionKind.UNRESOLVED])
-    for number in np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]:
+    for number in np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)].tolist():
         binary = profile.binaries[number]
         if binary.problem:
             return f"; {binary.name} has no symbols ({binary.problem.reason}): {binary.problem.remedy}"

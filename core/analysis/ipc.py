@@ -70,14 +70,14 @@ def _possible(blocks: Blocks, instructions: Sequence[Instruction], addresses: U6
     It shows as a block that runs through a branch which is always taken. The branch must end some other
     block, because a kernel overwrites calls and jumps that its file still holds.
     """
-    ends = np.unique(np.searchsorted(addresses, blocks.end))
+    ends = np.unique(addresses.searchsorted(blocks.end))
     barriers = addresses[[end for end in ends.tolist() if instructions[end].always_branches]]
-    return blocks.take(np.searchsorted(barriers, blocks.start) == np.searchsorted(barriers, blocks.end))
+    return blocks.take(barriers.searchsorted(blocks.start) == barriers.searchsorted(blocks.end))
 
 
 def _cycles_by_end(blocks: Blocks, addresses: U64) -> tuple[I64, I64, I64]:
     ending, first = group(blocks.end)
-    rows = np.searchsorted(addresses, blocks.end[first])
+    rows = addresses.searchsorted(blocks.end[first])
     mean, least, most = np.zeros((3, len(addresses)), np.int64)
     mean[rows] = sum_by(ending, blocks.cycles, len(first)) // sum_by(ending, blocks.passes, len(first))
     least[rows], most[rows] = extremes_by(ending, blocks.min_cycles, blocks.max_cycles, first)
@@ -91,7 +91,7 @@ def _spread_ipc(blocks: Blocks, addresses: U64) -> tuple[F64, float]:
     """
     blocks = blocks.take(blocks.has_start & np.isin(blocks.start, addresses))
     blocks = blocks.take(np.lexsort((blocks.start, ~blocks.end)))
-    first, last = np.searchsorted(addresses, blocks.start), np.searchsorted(addresses, blocks.end)
+    first, last = addresses.searchsorted(blocks.start), addresses.searchsorted(blocks.end)
     # Earlier blocks end no sooner than this one, so they have covered all of it from their lowest start on.
     covered_from = np.minimum.accumulate(np.append(len(addresses), first))[:-1]
     counts: Flags = first < covered_from

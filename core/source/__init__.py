@@ -55,22 +55,28 @@ class SourceFinder:
 def read_source(path: str, stamp: Callable[[], SourceStamp], options: SourceOptions) -> SourceFile:
     """The best match for the file that had this path at build time. The stamp is asked for only if there is one."""
     best = SourceFile(path, Match.MISSING)
-    if_newer = dict.fromkeys(_moved_paths(PurePath(path), options), Match.UNCHECKED)
-    if_newer.setdefault(Path(path), Match.NEWER)
-    for candidate, verdict in if_newer.items():
-        found = _read(candidate, stamp, verdict)
+    for candidate, if_newer in _candidates(PurePath(path), options):
+        found = _read(candidate, stamp, if_newer)
         if found.match is Match.SAME:
             return found
         best = min(best, found, key=lambda file: file.match.value)
     return best
 
 
-def _moved_paths(path: PurePath, options: SourceOptions) -> Iterator[Path]:
-    parts = PurePath(os.path.normpath(path)).parts[path.is_absolute() :]
+def _candidates(path: PurePath, options: SourceOptions) -> Iterator[tuple[Path, Match]]:
+    """Each place to look, and what a later date means there."""
+    folders = PurePath(os.path.normpath(path)).parts[path.is_absolute() : -1]
     if options.prefix:
-        yield Path(options.prefix, *parts[:-1][options.prefix_strip :], path.name)
-    for first in range(len(parts)):
-        yield from (Path(folder, *parts[first:]) for folder in options.folders)
+        yield Path(options.prefix, *folders[options.prefix_strip :], path.name), Match.UNCHECKED
+    for first in range(len(folders)):
+        yield from ((Path(root, *folders[first:], path.name), Match.UNCHECKED) for root in options.folders)
+    yield Path(path), Match.NEWER
+    half = len(folders) // 2
+    if half and not path.is_absolute() and folders[:half] == folders[half:]:
+        # DWARF 5 names the build folder twice, and readers join the two if it is relative.
+        yield Path(*folders[half:], path.name), Match.NEWER
+    # The name alone comes last, or a project's string.h would stand in for the system's.
+    yield from ((Path(root, path.name), Match.UNCHECKED) for root in options.folders)
 
 
 def _read(path: Path, stamp: Callable[[], SourceStamp], if_newer: Match) -> SourceFile:
@@ -83,7 +89,8 @@ def _read(path: Path, stamp: Callable[[], SourceStamp], if_newer: Match) -> Sour
         return SourceFile(str(path), Match.MISSING)
     md5, built_by = stamp()
     if md5:
-        is_same = hashlib.md5(content, usedforsecurity=False).digest() == md5
+        # The GNU assembler stores the sum as a little-endian number, and LLVM as bytes.
+        is_same = hashlib.md5(content, usedforsecurity=False).digest() in (md5, md5[::-1])
         match = Match.SAME if is_same else Match.OTHER_CHECKSUM
     else:
         match = if_newer if 0 < built_by < status.st_mtime else Match.SAME

@@ -117,10 +117,11 @@ class Listing:
                 yield other
 
     def describe(self, row: int) -> str:
-        """Where the row is, and in full the name that it refers to, which may run off the screen."""
+        """Where the row is, and what may run off the screen: its source, or the name that it refers to."""
         kind, number, place = self.outline.lines[row]
         if kind is not LineKind.INSTRUCTION or number is None:
-            return f"{printable(place.file)}:{place.line}" if place and place.line else ""
+            text = self._source_text(self.outline.lines[row]) or ""
+            return f"{self.location(place)}  {text.lstrip()}" if place and place.line else ""
         instruction = self.annotation.instructions[number]
         places = filter(None, (self.source.own[number], self.source.inlined[number]) if self.source else ())
         symbol = self.annotation.symbols.get(instruction.target or instruction.reference or -1)

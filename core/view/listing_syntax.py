@@ -6,7 +6,7 @@ from functools import cache, lru_cache
 
 from pygments.lexer import Lexer
 from pygments.lexers import get_lexer_by_name, get_lexer_for_filename
-from pygments.token import Token, _TokenType
+from pygments.token import Token, _TokenType, is_token_subtype
 from pygments.util import ClassNotFound
 
 from perftui.core.view.cells import Cell, Tone
@@ -15,7 +15,7 @@ from perftui.core.view.listing_style import Mode
 
 # Lexing a whole file can take seconds. This much is enough to know what a line is in the middle of.
 _BLOCK = 32
-_LEAD_IN = 64
+_LEAD_IN = 32
 _LONGEST_LINE = 400  # characters; the rest stays plain
 
 
@@ -73,4 +73,4 @@ def _lex(path: str, lines: tuple[str, ...]) -> list[list[Cell]]:
 
 @cache
 def _tone(token: _TokenType) -> Tone:
-    return next((tone for family, tone in _TONES if token in family), Tone.PLAIN)
+    return next((tone for family, tone in _TONES if is_token_subtype(token, family)), Tone.PLAIN)

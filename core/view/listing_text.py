@@ -10,18 +10,29 @@ from perftui.core.view.heading import event_name, heading
 from perftui.core.view.listing import Listing
 
 
-def totals_line(listing: Listing) -> str:
+def _totals_line(listing: Listing) -> str:
     annotation = listing.annotation
     events = [cost.event for cost in annotation.costs]
     facts = heading(annotation.profile, events, [cost.own_total for cost in annotation.costs])
-    return f"{', '.join(facts)}, [percent: {percent_type(listing)}]"
+    return f"{', '.join(facts)}, [percent: {_percent_type(listing)}]"
 
 
-def percent_type(listing: Listing) -> str:
+def share_line(listing: Listing) -> str:
+    """What the function weighs by itself. Short enough for a narrow screen."""
+    annotation = listing.annotation
+    own, total = annotation.costs[0].own_total, annotation.costs[0].total
+    counted = "branch ends" if annotation.counts_branches else "samples"
+    return (
+        f"{own.samples:,} {counted}, {percent_cell(own.period, total.period).text} of {_events(annotation)}  "
+        f"[percent: {listing.style.percent_type}]"
+    )
+
+
+def _percent_type(listing: Listing) -> str:
     return listing.style.percent_type + ", of branch ends" * listing.annotation.counts_branches
 
 
-def function_line(annotation: Annotation) -> str:
+def _function_line(annotation: Annotation) -> str:
     return f"{annotation.routine.symbol.name}() {printable(annotation.binary.ref.path)}"
 
 
@@ -39,20 +50,20 @@ def stdio_lines(listing: Listing) -> Iterator[str]:
         samples = sum(cost.own_total.samples for cost in annotation.costs)
         title = (
             f"{listing.titles} |\tSource code & Disassembly of {annotation.binary.name} for "
-            f"{_events(annotation)} ({samples} samples, percent: {percent_type(listing)})"
+            f"{_events(annotation)} ({samples} samples, percent: {_percent_type(listing)})"
         )
         symbol = annotation.routine.symbol
         yield from (title, "-" * len(title.expandtabs()))
         yield f"{' ' * len(listing.titles)} : {symbol.start:016x} <{symbol.name}>:"
         yield from _rows(listing)
     else:
-        yield from (totals_line(listing), function_line(annotation))
+        yield from (_totals_line(listing), _function_line(annotation))
         yield from _titled_rows(listing)
 
 
 def dump_lines(listing: Listing) -> Iterator[str]:
     """What P writes."""
-    yield from (function_line(listing.annotation), f"Event: {_events(listing.annotation)}", "")
+    yield from (_function_line(listing.annotation), f"Event: {_events(listing.annotation)}", "")
     yield from _titled_rows(listing)
 
 

@@ -28,6 +28,7 @@ def read(path, stamp, options):
         (BY_DATE, b"old\n", BUILT, Match.SAME, ["old"]),
         (BY_DATE, b"new\n", BUILT + 1, Match.NEWER, ()),
         (BY_CHECKSUM, b"old\n", BUILT + 1, Match.SAME, ["old"]),
+        (SourceStamp(BY_CHECKSUM.md5[::-1], BUILT), b"old\n", BUILT + 1, Match.SAME, ["old"]),
         (BY_CHECKSUM, b"new\n", BUILT - 1, Match.OTHER_CHECKSUM, ()),
     ],
 )
@@ -40,6 +41,12 @@ def test_a_source_folder_prefers_the_longest_tail(tmp_path):
     write(tmp_path / "a.c")
     nested = write(tmp_path / "src/a.c")
     assert read("/gone/obj/../src/a.c", BY_DATE, SourceOptions((str(tmp_path),))).path == nested
+
+
+def test_a_namesake_does_not_replace_a_file_that_is_still_there(tmp_path):
+    write(tmp_path / "project/string.h")
+    system = write(tmp_path / "include/string.h")
+    assert read(system, BY_DATE, SourceOptions((str(tmp_path / "project"),))).path == system
 
 
 def test_a_matching_file_beats_an_earlier_one_that_has_changed(tmp_path):
