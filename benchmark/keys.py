@@ -7,14 +7,15 @@ from dataclasses import dataclass
 from benchmark.process import Failed
 from benchmark.terminal import FIGURE, Terminal, in_terminal
 
-DOWN, PAGE_DOWN, HOME, ENTER, ESCAPE = "\x1b[B", "\x1b[6~", "\x1b[H", "\r", "\x1b"
+UP, DOWN, PAGE_DOWN, HOME, ENTER, ESCAPE = "\x1b[A", "\x1b[B", "\x1b[6~", "\x1b[H", "\r", "\x1b"
+F2, F3, F4, F5, F6 = "\x1bOQ", "\x1bOR", "\x1bOS", "\x1b[15~", "\x1b[17~"
 REPAINT, RECOMPUTE = 0.05, 0.3  # the two targets, in seconds
 PATIENCE = 60
 
 
 @dataclass(frozen=True, slots=True)
 class Step:
-    """Ends when `until` is painted. Without it, at the last paint of figures and of whatever follows them."""
+    """Ends when `until` is painted. Without it, at the last paint before the screen goes quiet."""
 
     label: str
     keys: str
@@ -36,6 +37,19 @@ _REPORT_STEPS = (
     Step("open a row", ENTER, REPAINT, FIGURE, before=[HOME]),
     Step("zoom to a shared object", "d", RECOMPUTE, before=[ENTER]),
     Step("undo the zoom", ESCAPE, RECOMPUTE),
+    Step("order by Self", "o", RECOMPUTE),
+    Step("callee order", "r", RECOMPUTE),
+    Step("focus", "f", RECOMPUTE),
+    Step("hide", "x", RECOMPUTE, before=[ESCAPE]),
+    Step("merge", "m", RECOMPUTE, before=[ESCAPE]),
+    Step("collapse recursion", "R", RECOMPUTE, before=[ESCAPE]),
+    Step("top-down tree", F3, RECOMPUTE, before=[ESCAPE]),
+    Step("bottom-up tree", F4, RECOMPUTE),
+    Step("flame graph", F5, RECOMPUTE),
+    Step("move in the flame graph", UP, REPAINT, r"\w", before=[DOWN]),
+    Step("hierarchy", F6, RECOMPUTE),
+    Step("timeline", "T", RECOMPUTE, before=[F2]),
+    Step("select a time range", ENTER, RECOMPUTE, before=[" ...."]),
 )
 
 TOURS = (
@@ -68,5 +82,5 @@ def _time_step(terminal: Terminal, step: Step) -> float:
         terminal.press(keys)
         terminal.settle()
     sent = terminal.press(step.keys)
-    terminal.wait_for(step.until or FIGURE, PATIENCE)
+    terminal.wait_for(step.until or r"\S", PATIENCE)
     return (time.perf_counter() if step.until else terminal.settle()) - sent

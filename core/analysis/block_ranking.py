@@ -1,14 +1,14 @@
 """--total-cycles: basic blocks, by the cycles spent in them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from perftui.core.analysis.blocks import Blocks, basic_blocks
+from perftui.core.analysis.blocks import Blocks, basic_blocks, extremes_by
 from perftui.core.analysis.names import shown_functions
 from perftui.core.analysis.query import Query
 from perftui.core.analysis.selection import Selection
-from perftui.core.arrays import I64
+from perftui.core.arrays import I64, group, sum_by
 from perftui.core.errors import PerftuiError
 from perftui.core.profile import Profile
 
@@ -26,11 +26,20 @@ def rank_blocks(profile: Profile, query: Query, selection: Selection) -> BlockRa
     assert profile.branch_stacks is not None
     if not profile.branch_stacks.branches.cycles.any():
         raise PerftuiError(f"{profile.recording.path} has no cycle counts: its CPU does not time branches")
-    blocks = basic_blocks(profile, selection)
+    blocks = _one_for_each_end(basic_blocks(profile, selection))
     averages = blocks.cycles // blocks.passes
     shown = shown_functions(profile, query)[blocks.function]
     counted = shown if query.relative else np.ones(len(blocks), np.bool)
     total_cycles = int(blocks.cycles.sum(where=counted))
     rows = np.flatnonzero(shown & (blocks.cycles >= total_cycles * query.percent_limit / 100))
-    rows = rows[np.lexsort((blocks.start[rows], blocks.end[rows], -averages[rows], -blocks.cycles[rows]))]
+    rows = rows[np.lexsort((blocks.end[rows], -averages[rows], -blocks.cycles[rows]))]
     return BlockRanking(blocks.take(rows), averages[rows], total_cycles, int(averages.sum(where=counted)))
+
+
+def _one_for_each_end(blocks: Blocks) -> Blocks:
+    """As in perf, the passes that end at one branch are one block, which has their lowest known start."""
+    blocks = blocks.take(np.lexsort((blocks.start, ~blocks.has_start)))
+    ending, first = group(blocks.function, blocks.end)
+    least, most = extremes_by(ending, blocks.min_cycles, blocks.max_cycles, first)
+    passes, cycles = (sum_by(ending, column, len(first)) for column in (blocks.passes, blocks.cycles))
+    return replace(blocks.take(first), passes=passes, cycles=cycles, min_cycles=least, max_cycles=most)

@@ -17,7 +17,7 @@ def report(path, *flags):
 
 def cells(text):
     """Of output written with `-t ,`."""
-    rows = [line for line in text.splitlines() if line.strip() and not line.startswith("#")]
+    rows = [line for line in text.splitlines() if re.match(r" *[\d.]+%", line)]
     return [[cell.strip() for cell in row.split(",")] for row in rows]
 
 

@@ -84,18 +84,17 @@ def test_sorting_by_symbol_adds_ipc_and_coverage(tmp_path, depth, figures):
 
 def test_total_cycles_ranks_blocks(tmp_path):
     assert table(end_of_spin(tmp_path, 6), "--total-cycles") == [
-        ["50.00%", "17", "77.27%", "17", "[loops.c:19 -> loops.c:23]", "loops", "spin"],
-        ["47.06%", "16", "18.18%", "4", "[loops.c:22 -> loops.c:23]", "loops", "spin"],
-        ["2.94%", "1", "4.55%", "1", "[? -> loops.c:39]", "loops", "_start"],
+        ["97.06%", "33", "85.71%", "6", "[loops.c:19 -> loops.c:23]", "loops", "spin"],
+        ["2.94%", "1", "14.29%", "1", "[? -> loops.c:39]", "loops", "_start"],
     ]
 
 
 @pytest.mark.parametrize(
     ("flags", "shares"),
     [
-        (["-S", "spin"], ["50.00%", "47.06%"]),
-        (["-S", "spin", "--percentage", "relative"], ["51.52%", "48.48%"]),
-        (["--percent-limit", "48"], ["50.00%"]),
+        (["-S", "spin"], ["97.06%"]),
+        (["-S", "spin", "--percentage", "relative"], ["100.00%"]),
+        (["--percent-limit", "3"], ["97.06%"]),
         (["-c", "nothing"], []),
     ],
 )
@@ -109,7 +108,7 @@ def test_total_cycles_abbreviates_and_needs_cycles(tmp_path):
         data.sample(AFTER_SPIN, pid=PID, branches=[Branch(0x40108F, 0x401076, cycles)] * entries)
         return data.write(tmp_path / "perf.data")
 
-    assert table(recording(50_000, 31), "--total-cycles")[0][1:4:2] == ["1.5M", "50.0K"]
+    assert table(recording(50_000, 30), "--total-cycles")[0][1:4:2] == ["1.5M", "50.0K"]
     status, _, error = perftui(command(recording(0, 2), "--stdio", "--total-cycles"))
     assert status == 2
     assert "has no cycle counts" in error
