@@ -87,6 +87,8 @@ class Builder:
 
     def finish(self, path: str) -> Profile:
         samples, traces, stacks = self._tables.finish()
+        if samples.period.sum(dtype=np.float64) >= limits.TOTAL_PERIOD:
+            raise self._reader.header.extent.source.error("has periods whose sum is over the limit of 2**62")
         frames, functions, binaries = name_frames(Places(*self._tables.frames.pairs()), self._binary)
         return Profile(
             self._recording(path, samples.time),

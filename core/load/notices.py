@@ -34,7 +34,7 @@ def header_notices(header: Header) -> Iterator[str]:
 
 def record_notices(reader: Reader, survey: Survey, decoder: SampleDecoder) -> Iterator[str]:
     for stream in reader.streams:
-        if stream.ends_within_record and not stream.extent.promised_end:
+        if stream.ends_within_record and stream.extent.promised_end in (None, stream.extent.end):
             unread = f"; the last {stream.unread:,} bytes were not read" if stream.unread > 0 else ""
             yield f"{stream.extent.source.name} breaks off within a record{unread}."
     if survey.counts[Record.AUXTRACE.name] or survey.counts[Record.AUXTRACE_INFO.name]:

@@ -35,30 +35,33 @@ _ANONYMOUS_GROUP = "{anon_group}"
 def events(header: Header, lost: Sequence[int]) -> list[Event]:
     leaders = list(range(len(header.attrs)))
     group_names = {}
+    grouped = 0
     for group in header.features.read(Feature.GROUP_DESC, features.groups) or ():
-        if group.leader + group.members <= len(leaders) and leaders[group.leader :][:1] == [group.leader]:
-            leaders[group.leader : group.leader + group.members] = [group.leader] * group.members
+        if group.leader < group.leader + group.members <= len(leaders) and group.leader >= grouped:
+            grouped = group.leader + group.members
+            leaders[group.leader : grouped] = [group.leader] * group.members
             group_names[group.leader] = "" if group.name == _ANONYMOUS_GROUP else group.name
+    attrs = header.attrs
+    # A member whose value the leader's samples carry has those samples' stacks and branches too.
+    sampled = [
+        attrs[leader] if attrs[leader].has_counter_values else attr
+        for attr, leader in zip(attrs, leaders, strict=True)
+    ]
     return [
         Event(
             name,
-            attr.type,
-            attr.config,
+            attrs[number].type,
+            attrs[number].config,
             leaders[number],
             group_names.get(number, ""),
-            _stack_source(attr if _is_sampled(attr) else header.attrs[leaders[number]]),
-            has_branches=attr.has_branches,
-            has_every_branch=attr.has_branches and BranchFilter.ANY in attr.branch_filter,
-            has_time=Field.TIME in attr.fields,
+            _stack_source(sampler),
+            has_branches=sampler.has_branches,
+            has_every_branch=sampler.has_branches and BranchFilter.ANY in sampler.branch_filter,
+            has_time=Field.TIME in sampler.fields,
             lost_samples=lost[number],
         )
-        for number, (attr, name) in enumerate(zip(header.attrs, event_names(header), strict=True))
+        for number, (name, sampler) in enumerate(zip(event_names(header), sampled, strict=True))
     ]
-
-
-def _is_sampled(attr: Attr) -> bool:
-    """A member whose value the leader's samples carry has those samples' stacks too."""
-    return bool(attr.period) or not attr.has_counter_values
 
 
 def _stack_source(attr: Attr) -> StackSource:

@@ -109,7 +109,7 @@ def _read_pipe(source: Source, order: ByteOrder) -> Header:
             ids = Cursor(body[size:], order).words((len(body) - size) // 8)
             header.attrs.append(parse_attr(body[:size], ids, order))
         _check_events(source, len(header.attrs), sum(len(attr.ids) for attr in header.attrs))
-        if len(window.samples):
+        if len(window.samples) or (window.kinds < Record.ATTR).any():  # the kernel's records have begun
             break
     return header
 

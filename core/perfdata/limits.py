@@ -2,6 +2,7 @@
 
 SAMPLES = 200_000_000
 CHANGES = 20_000_000  # maps, forks, exits and renames
+TOTAL_PERIOD = 2**62
 EVENTS = 32_768
 EVENT_IDS = 4_000_000
 SECTION_BYTES = 256 << 20  # one part of the header

@@ -10,11 +10,13 @@ from perftui.core.arrays import I32, U8, Array, Integers
 from perftui.core.errors import RecordingError
 from perftui.core.perfdata import limits
 from perftui.core.perfdata._scan import Split
-from perftui.core.perfdata.cursor import ByteOrder, Cursor, Overrun
+from perftui.core.perfdata.cursor import ByteOrder, Cursor
 from perftui.core.perfdata.records import HEADER_SIZE, Record
 from perftui.core.perfdata.source import Source
 
 WINDOW_SIZE = 2 << 20
+_LARGEST_RECORD = 1 << 16
+_COMPRESSED = Record.COMPRESSED, Record.COMPRESSED2
 
 
 @dataclass(frozen=True, slots=True)
@@ -114,8 +116,14 @@ class Stream:
             window = self._window(data, split, self.offset, is_expanded=False)
             self.offset += split.end
             yield window
-            yield from self._expand(window)
+            if records := list(window.records(*_COMPRESSED)):
+                payload = b"".join(_payload(record, extent.order) for _, record in records)
+                yield from self._expand(payload, window.offset + records[0][0])
         self._check_end()
+        # The whole zstd blocks in a record that was cut off still hold samples.
+        tail = extent.source.read(self.offset, min(self.unread, _LARGEST_RECORD))
+        if len(tail) > HEADER_SIZE and Cursor(tail, extent.order).u32() in _COMPRESSED:
+            yield from self._expand(_payload(tail, extent.order), self.offset)
 
     def _check_end(self) -> None:
         """Only a recording that was cut short may stop anywhere but at the end of a record."""
@@ -135,12 +143,7 @@ class Stream:
         self.rank += len(data)
         return window
 
-    def _expand(self, outer: Window) -> Iterator[Window]:
-        records = list(outer.records(Record.COMPRESSED, Record.COMPRESSED2))
-        if not records:
-            return
-        offset = outer.offset + records[0][0]
-        payload = b"".join(_payload(outer, position, record) for position, record in records)
+    def _expand(self, payload: bytes, offset: int) -> Iterator[Window]:
         self._byte_allowance += limits.EXPANDED_BYTES_PER_BYTE * len(payload)
         self._record_allowance += limits.EXPANDED_RECORDS_PER_BYTE * len(payload)
         for chunk in self._decompress(payload, offset):
@@ -170,10 +173,8 @@ class Stream:
             yield chunk
 
 
-def _payload(window: Window, position: int, record: bytes) -> bytes:
-    cursor = Cursor(record, window.extent.order)
-    kind, _ = cursor.unpack("II")
-    try:
-        return cursor.rest() if kind == Record.COMPRESSED else cursor.take(cursor.u64())
-    except Overrun:
-        raise window.damage(position, "a compressed record is shorter than its data") from None
+def _payload(record: bytes, order: ByteOrder) -> bytes:
+    """The newer type states its length, because it is padded."""
+    cursor = Cursor(record.ljust(HEADER_SIZE + 8, b"\0"), order)
+    kind, length = cursor.unpack("I4xQ")
+    return record[HEADER_SIZE:] if kind == Record.COMPRESSED else cursor.rest()[:length]
