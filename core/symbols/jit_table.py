@@ -1,66 +1,68 @@
-"""Code that a JIT compiler lists. It may reuse addresses, and then a list without times is ambiguous."""
+"""Code that a JIT compiler lists. It reuses addresses, and a list without times cannot say when."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
-from perftui.core.arrays import I32, U64, Flags
+from perftui.core.arrays import I32, I64, U64, Flags, spans
 from perftui.core.binary import Symbol
-from perftui.core.symbols.table import NameReader, Ranges, named_symbol
+from perftui.core.symbols.table import NameReader, named_symbol
+
+DOUBT = " (or older code)"
+_FREE, _CONTESTED = -1, -2
 
 
 class JitTable:
-    """Names an address only if all the entries that hold it have the same name."""
+    """An address belongs to the last entry that holds it. A symbol's number is its place in the list.
+
+    If an entry replaced code of another name, its samples may be that code's, and its name says so.
+    """
 
     def __init__(self, start: U64, size: U64, names: NameReader) -> None:
-        rows = np.flatnonzero(start + size > start)
-        self._rows = rows[np.argsort(start[rows], kind="stable")]
-        self._names = names
-        start = start[self._rows]
-        end = start + size[self._rows]
-        self._ranges = Ranges(start, end)
-        overlaps = np.zeros(len(start), np.bool)
-        overlaps[1:] = start[1:] < np.maximum.accumulate(end)[:-1]
-        overlaps[:-1] |= end[:-1] > start[1:]
-        numbers: dict[bytes, int] = {}
-        name = np.array([numbers.setdefault(n, len(numbers)) for n in names(self._rows[overlaps])], np.uint64)
-        # Sums of 1, n and n squared over the overlapping entries that have started, and that have ended.
-        powers = np.stack([np.ones_like(name), name, name * name])
-        by_end = np.argsort(end[overlaps])
-        self._starts, self._started = start[overlaps], _running_sums(powers)
-        self._ends, self._ended = end[overlaps][by_end], _running_sums(powers[:, by_end])
-        self.has_conflicts = not self.agrees(self._starts, self._starts + 1).all()
+        self._start, self._size, self._names = start, size, names
+        end: U64 = np.maximum(start, start + size)
+        # The edges cut memory into pieces that each entry holds wholly or not at all.
+        self._edges: U64 = np.unique(np.concatenate([start, end]))
+        self._first: I64 = np.searchsorted(self._edges, start)
+        self._last: I64 = np.searchsorted(self._edges, end)
+        count = len(self._edges) + 1
+        depth: I64 = np.cumsum(np.bincount(self._first, None, count) - np.bincount(self._last, None, count))
+        is_alone: Flags = (self._last == self._first + 1) & (depth[self._first] == 1)
+        self._owner = np.full(count, -1, np.int32)
+        self._owner[self._first[is_alone]] = np.flatnonzero(is_alone)
+        self._piece_name = np.full(count, _FREE, np.int32)
+        self._in_doubt: set[int] = set()
+        self._lay_in_order(np.flatnonzero(~is_alone & (end > start)))
 
     def __len__(self) -> int:
-        return len(self._rows)
+        return len(self._start)
 
-    def agrees(self, start: U64, end: U64) -> Flags:
-        """Whether the entries that touch each range all have one name."""
-        count, total, squares = (
-            self._started[:, self._starts.searchsorted(end)]
-            - self._ended[:, self._ends.searchsorted(start, "right")]
-        )
-        no_variance: Flags = count * squares == total * total
-        return no_variance
+    def uncontested(self) -> Flags:
+        """The entries that share no address with one of another name."""
+        contested = spans(self._piece_name == _CONTESTED)
+        result: Flags = contested[self._first] == contested[self._last]
+        return result
 
     def symbols_at(self, addresses: U64) -> I32:
-        return np.where(
-            self.agrees(addresses, addresses + 1), self._ranges.outermost(addresses), np.int32(-1)
-        )
+        pieces: I64 = np.searchsorted(self._edges, addresses, "right") - 1
+        return self._owner[pieces]
 
     def symbols(self, numbers: Sequence[int]) -> list[Symbol]:
-        wanted = np.asarray(numbers, np.int64)
-        start, end = self._ranges.start[wanted], self._ranges.end[wanted]
-        return list(
-            map(
-                named_symbol,
-                self._names(self._rows[wanted]),
-                start.tolist(),
-                (end - start).tolist(),
-                strict=True,
-            )
-        )
+        rows = np.asarray(numbers, np.int64)
+        columns = self._names(rows), self._start[rows].tolist(), self._size[rows].tolist()
+        return [
+            symbol._replace(name=symbol.name + DOUBT) if number in self._in_doubt else symbol
+            for number, symbol in zip(numbers, map(named_symbol, *columns, strict=True), strict=True)
+        ]
 
-
-def _running_sums(rows: U64) -> U64:
-    return np.pad(rows.cumsum(axis=1, dtype=np.uint64), ((0, 0), (1, 0)))
+    def _lay_in_order(self, rows: I64) -> None:
+        numbers: dict[bytes, int] = {}
+        columns = rows.tolist(), self._first[rows].tolist(), self._last[rows].tolist(), self._names(rows)
+        for row, first, last, name in zip(*columns, strict=True):
+            number = numbers.setdefault(name, len(numbers))
+            pieces = self._piece_name[first:last]
+            pieces[pieces == _FREE] = number
+            if (differs := pieces != number).any():
+                pieces[differs] = _CONTESTED
+                self._in_doubt.add(row)
+            self._owner[first:last] = row

@@ -91,7 +91,7 @@ class JitDump(Contents):
         else:
             function = offsets.searchsorted(loads.offset)
             in_memory = JitTable(loads.address, loads.size, lambda rows: self._names(function[rows]))
-            sure = in_memory.agrees(loads.address, loads.address + loads.size)
+            sure = in_memory.uncontested()
             self.loads = CodeLoads(loads.time[sure] * 0, *(column[sure] for column in loads[1:]))
         self.is_complete = len(self.loads.time) == len(loads.time)
 

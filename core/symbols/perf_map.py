@@ -21,10 +21,7 @@ def find_perf_map(finder: Finder, ref: BinaryRef) -> Found:
     trail = Trail()
     for place in _places(finder, ref.pid):
         if (table := trail.attempt(place, partial(_read, finder, ref))) is not None:
-            if not table.has_conflicts:
-                return Found(Contents(table))
-            reason = f"{place} gives some addresses several names, and no times to choose by"
-            return Found(Contents(table), trail.problem(reason, "perf record -k 1, with a jitdump file"))
+            return Found(Contents(table))
     path = MAP_PATH.format(ref.pid)
     if not trail.refusal:
         return Found(problem=trail.problem(f"{path}: not found", f"run the program as {_HOW_TO_WRITE_ONE}"))

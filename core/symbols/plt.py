@@ -72,10 +72,11 @@ def _stubs_in_order(elf: Elf) -> tuple[U64, U64, Records]:
 
 def _x86_stubs(elf: Elf, slots: Records) -> tuple[U64, U64, Records]:
     found = [_x86_jumps(elf, section) for name in _X86_SECTIONS if (section := elf.find(name))]
-    start, size, slot = np.concatenate([np.empty((3, 0), np.uint64), *found], axis=1)
-    at = np.searchsorted(slots["offset"], slot)
-    known = (np.append(slots["offset"], np.uint64(0))[at] == slot) & (at < len(slots))
-    return start[known], size[known], slots[at[known]]
+    stubs: U64 = np.concatenate([np.empty((3, 0), np.uint64), *found], axis=1)
+    addresses: U64 = slots["offset"].astype(np.uint64)
+    start, size, slot = stubs[:, np.isin(stubs[2], addresses)]
+    at: I64 = np.searchsorted(addresses, slot)
+    return start, size, slots[at]
 
 
 def _x86_jumps(elf: Elf, section: SectionHeader) -> U64:

@@ -51,16 +51,14 @@ class Ranges:
         self._reach = np.maximum.accumulate(end)
 
     def innermost(self, addresses: U64) -> I32:
-        """The last range to start before each address if it holds it, else `outermost`."""
+        """The last range to start before each address if it holds it, else the first that does, or -1."""
         if not len(self.start):
             return np.full(len(addresses), -1, np.int32)
-        last = self.start.searchsorted(addresses, "right") - 1
-        return np.where(addresses < self.end[last], last, self.outermost(addresses)).astype(np.int32)
-
-    def outermost(self, addresses: U64) -> I32:
-        """The first range that holds each address, or -1."""
-        first = self._reach.searchsorted(addresses, "right")
-        return np.where(first < self.start.searchsorted(addresses, "right"), first, -1).astype(np.int32)
+        last: I64 = np.searchsorted(self.start, addresses, "right") - 1
+        first: I64 = np.searchsorted(self._reach, addresses, "right")
+        holder: I64 = np.where(addresses < self.end[last], last, first)
+        holder[first > last] = -1
+        return holder.astype(np.int32)
 
 
 class AliasedTable:
