@@ -112,7 +112,7 @@ def _names(elf: Elf, name_at: NameAt, relocations: Records, suffix: bytes, rows:
     offsets = np.append(records(elf.data(table), elf.layout.symbol)["name"], np.uint32(0))
     numbers = np.minimum(_symbols_and_types(elf, relocations)[0], len(offsets) - 1)
     names = elf.strings(table and elf.linked(table), offsets[numbers].tolist())
-    has_addends = len(relocations.dtype) == len(elf.layout.rela)
+    has_addends = relocations.itemsize == elf.layout.rela.itemsize
     targets = relocations["addend"].astype(np.uint64).tolist() if has_addends else [0] * len(rows)
     return [
         (name or name_at(target) or b"*ABS*+%#x" % target) + suffix
