@@ -22,6 +22,10 @@ class Architecture:
         return self.pc + 1
 
     @property
+    def return_register(self) -> int:
+        return self.link if self.link >= 0 else self.pc
+
+    @property
     def can_unwind(self) -> bool:
         return self.sp >= 0
 

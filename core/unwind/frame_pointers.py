@@ -18,11 +18,13 @@ def lack_frame_pointer(binary: Binary, arch_name: str, addresses: U64) -> Flags:
         return np.zeros(len(addresses), np.bool)
     rules = Table(section.data, section.address, arch.registers, is_eh_frame=True).rules(addresses)
     frame_pointer = rules[:, Column.REGISTERS + arch.fp] & HOW_MASK
-    returns = rules[:, Column.REGISTERS + (arch.link if arch.link >= 0 else arch.pc)] & HOW_MASK
+    returns = rules[:, Column.REGISTERS + arch.return_register] & HOW_MASK
     if arch.link >= 0:
         has_frame = (frame_pointer == How.AT_OFFSET) & (returns == How.AT_OFFSET)
     else:
         # A function that realigns its stack finds its frame through an expression.
         has_frame = (rules[:, Column.CFA_REGISTER] == arch.fp) | (frame_pointer == How.AT_EXPRESSION)
-    lacks: Flags = (rules[:, Column.STEP] == Step.CALL) & ~has_frame & (returns != How.UNDEFINED)
+    # A 32-bit program on the same machine numbers its registers differently.
+    is_known = (rules[:, Column.STEP] == Step.CALL) & (rules[:, Column.RETURN] == arch.return_register)
+    lacks: Flags = is_known & ~has_frame & (returns != How.UNDEFINED)
     return lacks

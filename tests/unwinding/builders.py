@@ -11,7 +11,11 @@ from perftui.core.unwind.architectures import architecture
 from perftui.core.unwind.unwinder import Dumps, Unwinder
 
 # Code factor, data factor, return register, and the rules at a function's first instruction.
-CIES = {"x86_64": "01 78 10 {} 0c0708 9001", "aarch64": "04 78 1e {} 0c1f00"}
+CIES = {
+    "i386": "01 7c 08 {} 0c0404 8801",
+    "x86_64": "01 78 10 {} 0c0708 9001",
+    "aarch64": "04 78 1e {} 0c1f00",
+}
 FUNCTION_SIZE = 0x100
 FILE = BinaryRef(BinaryKind.FILE, "/bin/fake")
 

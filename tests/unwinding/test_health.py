@@ -86,6 +86,11 @@ def test_frame_pointers(arch, program, lacks):
     assert lack_frame_pointer(binary, arch, np.array([0x1000, 0x5000], np.uint64)).tolist() == [lacks, False]
 
 
+def test_a_32_bit_program_is_not_judged_by_64_bit_registers():
+    binary = binary_with(eh_frame=eh_frame({0x1000: "0e08 8502 0d05"}, "i386"))
+    assert not lack_frame_pointer(binary, "x86_64", np.array([0x1000], np.uint64)).any()
+
+
 def test_details_say_why_where_and_how():
     profile = with_recording(make_profile("1 lib!0x10;main"), throttles=2, notices=["The file is cut."])
     profile.binaries[0].problem = Problem("It is stripped.", ("/usr/lib/debug/lib: missing",), "--debuginfod")
