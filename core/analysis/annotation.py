@@ -7,12 +7,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from perftui.core.analysis.annotation_costs import Weights, branch_ends, calling_frames, sampled_frames
+from perftui.core.analysis.annotation_costs import (
+    Weights,
+    branch_ends,
+    calling_frames,
+    kept_samples,
+    sampled_frames,
+)
 from perftui.core.analysis.blocks import Blocks, basic_blocks
 from perftui.core.analysis.ipc import Timing, time_instructions
 from perftui.core.analysis.names import shown_functions
 from perftui.core.analysis.query import Basis, Query
-from perftui.core.analysis.selection import Total, select
+from perftui.core.analysis.selection import Total
 from perftui.core.arrays import U64, Flags, sum_by
 from perftui.core.binary import Binary, BinaryKind, Code, Symbol
 from perftui.core.disasm import ARCHITECTURES, Flow, Instruction, Syntax, disassemble
@@ -96,7 +102,7 @@ class Annotator:
     def __init__(self, profile: Profile, query: Query) -> None:
         self._profile = profile
         self._query = query
-        self._selection = select(profile, query)
+        self._selection = kept_samples(profile, query)
         self._counts_branches = query.basis is Basis.BRANCHES and profile.branch_stacks is not None
         weigh = branch_ends if self._counts_branches else sampled_frames
         self._by_frame = [weigh(self._selection, event) for event in query.events]

@@ -1,11 +1,13 @@
 """What each place in the code cost, by itself and through its callees."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from perftui.core._intern import Interner
-from perftui.core.analysis.selection import Selection
+from perftui.core.analysis.query import Query
+from perftui.core.analysis.selection import Selection, select
+from perftui.core.analysis.transforms import nearest, restack
 from perftui.core.arrays import I32, I64, Flags, Integers, sum_by
 from perftui.core.profile import Profile
 
@@ -21,6 +23,13 @@ class Weights(NamedTuple):
 
     def grouped(self, groups: Integers, count: int) -> Weights:
         return Weights(sum_by(groups, self.period, count), sum_by(groups, self.samples, count))
+
+
+def kept_samples(profile: Profile, query: Query) -> Selection:
+    """The query's samples, without those that its transforms drop. No transform moves a cost to other code."""
+    selection = select(profile, query)
+    kept = restack(profile, query).leaves >= 0
+    return replace(selection, period=selection.period * kept, count=selection.count * kept)
 
 
 def sampled_frames(selection: Selection, event: int) -> Weights:
@@ -54,13 +63,10 @@ def calling_frames(selection: Selection, events: tuple[int, ...], inside: Flags)
     """
     profile = selection.profile
     stacks, traces = profile.stacks, profile.traces
-    kept = Interner()
-    innermost = kept.intern_tree(stacks.parent, np.where(inside[stacks.frame], stacks.frame, np.int32(-1)))
-    node = innermost[traces.stack]
+    node = nearest(stacks, inside[stacks.frame])[traces.stack]
     through = np.flatnonzero((node >= 0) & ~inside[_leaves(profile)])
-    frame = kept.pairs()[1].astype(np.int32)
     return [
-        _traces(selection).take(rows).grouped(frame[node[rows]], len(profile.frames))
+        _traces(selection).take(rows).grouped(stacks.frame[node[rows]], len(profile.frames))
         for rows in (through[traces.event[through] == event] for event in events)
     ]
 

@@ -9,7 +9,7 @@ import numpy as np
 from perftui.core.analysis.annotation import NoCode
 from perftui.core.analysis.names import shown_functions
 from perftui.core.analysis.query import Query
-from perftui.core.profile import FunctionKind, Profile
+from perftui.core.profile import FunctionKind, Profile, StackSource
 
 
 def functions_called(profile: Profile, query: Query, wanted: str) -> list[int]:
@@ -29,6 +29,8 @@ def functions_called(profile: Profile, query: Query, wanted: str) -> list[int]:
     names = list(dict.fromkeys(table.name[row] for row in rows))
     similar = [name for name in names if wanted in name][:3] or difflib.get_close_matches(wanted, names)
     hint = f"; did you mean {', '.join(similar)}?" if similar else unnamed_code_hint(profile)
+    if not profile.has_stacks and any(event.stack_source is not StackSource.NONE for event in profile.events):
+        hint = f" (--source-only counts callees too){hint}"
     raise NoCode(f"{profile.recording.path} has no samples in a function named {wanted}{hint}")
 
 

@@ -21,7 +21,7 @@ def share_line(listing: Listing) -> str:
     """What the function weighs by itself. Short enough for a narrow screen."""
     annotation = listing.annotation
     own, total = annotation.costs[0].own_total, annotation.costs[0].total
-    counted = "branch ends" if annotation.counts_branches else "samples"
+    counted = "branch ends" if annotation.counts_branches else "own samples"
     return (
         f"{own.samples:,} {counted}, {percent_cell(own.period, total.period).text} of {_events(annotation)}  "
         f"[percent: {listing.style.percent_type}]"

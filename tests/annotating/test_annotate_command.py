@@ -75,7 +75,10 @@ def test_ipc_of_a_function_that_can_be_counted_by_hand(annotate, tmp_path):
 @pytest.mark.parametrize(
     ("flags", "message"),
     [
-        ([*DEMO, "hit_spere"], "no samples in a function named hit_spere; did you mean hit_sphere"),
+        (
+            [*DEMO, "hit_spere"],
+            "no samples in a function named hit_spere .*callees.*; did you mean hit_sphere",
+        ),
         (DEMO[:2], "has no function to annotate; raytrace has no symbols .*--binary-dir"),
         ([*DEMO, "--source-dir", "nowhere"], "--source-dir nowhere: no such folder"),
         ([*DEMO, "--prefix-strip", "1"], "--prefix-strip needs --prefix"),

@@ -1,4 +1,3 @@
-import asyncio
 import os
 from dataclasses import replace
 
@@ -10,6 +9,7 @@ from perftui.app.screens.application import PerftuiApp
 from perftui.core.analysis.query import Basis, Query
 from perftui.core.view.cells import Cell, Tone
 from perftui.core.view.listing_style import AnnotateOptions, ListingStyle, Mode
+from tests import driving
 from tests.annotating.programs import total_profile, with_branches
 
 
@@ -20,18 +20,12 @@ def app_for(profile, query=None, **style):
 
 
 async def press(pilot, *keys):
-    """Waits after each key for the work that it starts, and for the source that follows that."""
+    """Also waits for the source, whose work starts only after a repaint."""
+    await driving.settle(pilot)
     for key in (None, *keys):
-        await pilot.press(*filter(None, [key]))
-        for _ in range(2):
-            await pilot.app.workers.wait_for_complete()
-            await pilot.pause(0)
-        while getattr(getattr(pilot.app.screen, "view", None), "listing", None) and is_fetching(pilot.app):
-            await pilot.pause(0)
-
-
-def is_fetching(app):
-    return app.is_running and app.screen.listing.source is None
+        await driving.press(pilot, *filter(None, [key]))
+        while isinstance(screen := pilot.app.screen, AnnotateScreen) and screen.listing.source is None:
+            await driving.settle(pilot)
 
 
 def cursor_line(screen):
@@ -41,15 +35,14 @@ def cursor_line(screen):
 def drive(app, *steps, observe=cursor_line):
     """What is observed on opening, and after each step's keys."""
 
-    async def run():
-        async with app.run_test(size=(80, 24)) as pilot:
-            seen = []
-            for step in ("", *steps):
-                await press(pilot, *step.split())
-                seen.append(observe(app.screen))
-            return seen
+    async def scenario(pilot):
+        seen = []
+        for step in ("", *steps):
+            await press(pilot, *step.split())
+            seen.append(observe(app.screen))
+        return seen
 
-    return asyncio.run(run())
+    return driving.drive(app, scenario, size=(80, 24))
 
 
 ADD, DEC, JNE, CALL = "60.00 2: addq (%rdi), %rax", "30.00 decq %rsi", "10.00 ↑ jne 2", "→ callq report"
@@ -142,20 +135,24 @@ def test_missing_source_leaves_the_assembly_and_a_notice(tmp_path):
 
 def test_a_function_without_code_returns_to_the_screen_below():
     profile = total_profile(samples="9 total\n5 missing")
-    app = app_for(profile)
 
-    async def run():
-        async with app.run_test() as pilot:
-            await press(pilot)
-            below = app.screen
-            await app.push_screen(AnnotateScreen(profile, Query(), 1, AnnotateOptions()))
-            await press(pilot)
-            assert app.screen is below
-            assert below.status.text.startswith("cannot annotate missing: the code of app was not found")
-            await pilot.press("escape")
-            assert app.return_code == 0
+    async def scenario(pilot):
+        await press(pilot)
+        below = pilot.app.screen
+        await pilot.app.push_screen(AnnotateScreen(profile, Query(), 1, AnnotateOptions()))
+        await press(pilot)
+        assert pilot.app.screen is below
+        assert below.status.text.startswith("cannot annotate missing: the code of app was not found")
+        await pilot.press("escape")
+        assert pilot.app.return_code == 0
 
-    asyncio.run(run())
+    driving.drive(app_for(profile), scenario)
+
+
+def test_the_command_opens_the_costliest_function():
+    lines = driving.after_keys(f"annotate {driving.demo('after')} --no-source")
+    assert lines[0] == "hit_sphere  raytrace"
+    assert lines[1].startswith("725 own samples")
 
 
 def test_source_is_coloured_from_inside_a_comment(tmp_path):

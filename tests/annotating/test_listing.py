@@ -5,7 +5,7 @@ import pytest
 
 from perftui.core.analysis.annotation import Annotator, NoCode, routine_of
 from perftui.core.analysis.annotation_source import map_source
-from perftui.core.analysis.query import Basis, Figure, Query
+from perftui.core.analysis.query import Basis, Figure, Query, Transform, TransformKind
 from perftui.core.binary import BinaryKind, BinaryRef, SourceStamp
 from perftui.core.source import SourceFinder, SourceOptions
 from perftui.core.view.listing import Listing
@@ -104,6 +104,12 @@ def test_grouped_events_get_a_percent_each():
 def test_a_zoom_leaves_out_other_threads():
     profile = total_profile(samples="1 a/1: total+2\n3 b/2: total+10")
     assert rows(listing_of(profile, Query(comms=frozenset("a"))))[1] == "100.00 2: addq (%rdi), %rax"
+
+
+@pytest.mark.parametrize(("kind", "hottest"), [(TransformKind.FOCUS, 1), (TransformKind.HIDE, 3)])
+def test_focus_and_hide_choose_the_samples(kind, hottest):
+    profile = total_profile(samples="1 total+10\n3 report;total+2")
+    assert listing_of(profile, Query(transforms=(Transform(kind, "report"),))).figures.hot_rows() == [hottest]
 
 
 def test_assembly_with_source(tmp_path):
