@@ -1,10 +1,13 @@
 """Runs perftui beside perf and samply, as whole processes from an empty cache, and prints a Markdown table."""
 
 import argparse
+import compileall
 import os
+import re
 import shutil
 import subprocess
 import sys
+import sysconfig
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
@@ -26,6 +29,7 @@ def main() -> None:
     for word in " ".join([*(case.arguments for case in cases), *(tour.arguments for tour in tours)]).split():
         if word.endswith(".data"):
             ensure_recording(args.recordings, word.removesuffix(".data"), args.perf[0])
+    _compile_bytecode()
     print(*title_lines([_version(perf) for perf in args.perf]), sep="\n", flush=True)
     for case in cases:
         print(_compare(case, args), flush=True)
@@ -59,6 +63,13 @@ def _parse_arguments() -> argparse.Namespace:
             parser.error(f"the program {needed} is needed")
     args.perf = args.perf or [_program("perf")]
     return args
+
+
+def _compile_bytecode() -> None:
+    """pip does this when it installs. uv and editable installs leave it to the first run, if that may write."""
+    root = Path(__file__).parent.parent
+    for folder in (sysconfig.get_path("purelib"), root / "app", root / "widgets", root / "core"):
+        compileall.compile_dir(folder, quiet=2, rx=re.compile("/tests/"))
 
 
 def _absolute(path: str) -> Path:

@@ -34,13 +34,13 @@ else:
     Sums = NDArray[np.int64]
 
 # The columns of a tally, in the order of history.Tally. The first COUNTS of them fit in 32 bits.
-TAKEN = cython.declare(cython.int, 0)
-ITERATIONS = cython.declare(cython.int, 5)
-RUNS = cython.declare(cython.int, 6)
-COUNTS = cython.declare(cython.int, 7)
-CYCLES = cython.declare(cython.int, 7)
-LOOP_CYCLES = cython.declare(cython.int, 8)
-COLUMNS = cython.declare(cython.int, 9)
+TAKEN = cython.declare(cython.const[cython.int], 0)
+ITERATIONS = cython.declare(cython.const[cython.int], 5)
+RUNS = cython.declare(cython.const[cython.int], 6)
+COUNTS = cython.declare(cython.const[cython.int], 7)
+CYCLES = cython.declare(cython.const[cython.int], 7)
+LOOP_CYCLES = cython.declare(cython.const[cython.int], 8)
+COLUMNS = cython.declare(cython.const[cython.int], 9)
 
 
 @cython.final
