@@ -1,0 +1,105 @@
+"""One call tree for all the runs of a comparison. A node's children are found when they are asked for."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from perftui.core._intern import Interner
+from perftui.core.analysis._paths import flatten
+from perftui.core.analysis._walker import Walker
+from perftui.core.analysis.diff.comparison import Comparison
+from perftui.core.analysis.diff.figures import SAMPLES, Figures, sum_weights
+from perftui.core.analysis.names import function_names
+from perftui.core.analysis.query import Order
+from perftui.core.arrays import F64, I32, I64, group, spans
+from perftui.core.profile import Profile
+from perftui.core.progress import Phase, Progress, no_progress
+
+_WHOLE = 2**40  # the walker sums integers, so shares go to it as parts of this
+
+
+class PairedTrees:
+    """The distinct paths of all runs, whose frames are pairs, with each path's row and its weight in each run."""
+
+    def __init__(self, comparison: Comparison, progress: Progress = no_progress) -> None:
+        self.comparison = comparison
+        interner = Interner()
+        leaves, rows, weights = [], [], []
+        for done, (tally, row_of) in enumerate(zip(comparison.tallies, comparison.row_of, strict=True)):
+            progress(Phase.RESORTING, done, len(comparison.tallies))
+            stacks, shown = tally.restacked.stacks, tally.trace_weights[SAMPLES] > 0
+            nodes = interner.intern_tree(stacks.parent, tally.pairs[stacks.frame])
+            leaves.append(nodes[tally.restacked.leaves[tally.traces[shown]]])
+            rows.append(row_of[tally.entry_of[shown]])
+            weights.append(tally.trace_weights[:, shown])
+        leaf, row = np.concatenate(leaves), np.concatenate(rows)
+        paths, first = group(leaf, row)
+        by_run = zip(np.split(paths, np.cumsum([len(mine) for mine in leaves[:-1]])), weights, strict=True)
+        # By path, then (quantity, run): a node gathers whole rows.
+        self._weights: F64 = np.stack([sum_weights(*run, len(first)).T for run in by_run], axis=2)
+
+        parents, pairs = interner.pairs()
+        self._starts, frames = flatten(parents, pairs.astype(np.int32), leaf[first])
+        self._by_row = np.argsort(row[first], kind="stable")
+        self._row_starts = spans(np.bincount(row[first], minlength=len(comparison)))
+        shares = Figures(comparison.ground, self._weights.transpose(1, 2, 0)).share.sum(axis=0)
+        sizes = np.ceil(shares / 100 * _WHOLE).astype(np.int64)
+        self._walker = Walker(self._starts, frames, np.arange(len(comparison.pairing), dtype=np.int32), sizes, sizes)
+        self._run, self._frame = _examples(comparison)
+
+    def root(self, order: Order, row: int | None = None) -> PairedNode:
+        """Above the whole chains of a row's samples, or of all rows."""
+        paths = self._by_row if row is None else self._by_row[self._row_starts[row] : self._row_starts[row + 1]]
+        places = 0 if order is Order.CALLEE else self._starts[paths + 1] - self._starts[paths] - 1
+        cursors = paths << 32 | places
+        figures = Figures(self.comparison.ground, self._weigh(cursors)[:, :, None])
+        return PairedNode(self, 1 if order is Order.CALLEE else -1, -1, figures, 0, cursors)
+
+    def children(self, node: PairedNode, least: float) -> list[PairedNode]:
+        groups = self._walker.split(node.cursors, node.step if node.pair >= 0 else 0, least / 100 * _WHOLE)
+        if not groups:
+            return []
+        if len(groups) == 1 and len(groups[0][-1]) == len(node.cursors):  # most links of most chains
+            return [PairedNode(self, node.step, groups[0][0], node.figures, node.place, groups[0][-1])]
+        figures = Figures(self.comparison.ground, np.stack([self._weigh(found[-1]) for found in groups], axis=2))
+        is_large = (figures.share >= least).any(axis=0).tolist()
+        return [
+            PairedNode(self, node.step, pair, figures, place, cursors)
+            for place, (pair, *_, cursors) in enumerate(groups)
+            if is_large[place]
+        ]
+
+    def example(self, pair: int) -> tuple[Profile, int]:
+        """A profile that has the pair, and one of its frames there."""
+        return self.comparison.tallies[self._run[pair]].profile, int(self._frame[pair])
+
+    def _weigh(self, cursors: I64) -> F64:
+        weights: F64 = self._weights.take(cursors >> 32, axis=0).sum(axis=0)
+        return weights
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class PairedNode:
+    trees: PairedTrees
+    step: int
+    pair: int  # -1 for a root
+    figures: Figures  # with its descendants; shared with its siblings
+    place: int  # in `figures`
+    cursors: I64
+
+    @property
+    def name(self) -> str:
+        profile, frame = self.trees.example(self.pair)
+        return function_names(profile, profile.frames.function[frame : frame + 1])[0]
+
+    def children(self, least: float = 0) -> list[PairedNode]:
+        """Those that have a share of `least` percent or more on some side, in no particular order."""
+        return self.trees.children(self, least)
+
+
+def _examples(comparison: Comparison) -> tuple[I32, I32]:
+    """By pair: the first run that has it, and a frame."""
+    run, frame = np.zeros((2, len(comparison.pairing)), np.int32)
+    for number, tally in reversed(list(enumerate(comparison.tallies))):
+        run[tally.pairs], frame[tally.pairs] = number, np.arange(len(tally.pairs))
+    return run, frame
