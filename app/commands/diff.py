@@ -41,7 +41,9 @@ def run(args: Namespace) -> int:
     with progress_bars(args.quiet) as progress:
         profiles = load_together(paths, options, args.inline, progress)
         pairing, query = Pairing(profiles), diff_flags.diff_query(profiles, args)
-        comparisons = [Comparison(pairing, sides, query, progress) for sides in diff_flags.event_sides(profiles, args)]
+        comparisons = [
+            Comparison(pairing, sides, query, progress) for sides in diff_flags.event_sides(profiles, args)
+        ]
     if not args.quiet:
         for profile in dict.fromkeys(profiles):
             print_notices(profile)

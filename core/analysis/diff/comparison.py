@@ -36,7 +36,9 @@ class Comparison:
         translated = pairing.translate(query)
         for run in self.runs:
             progress(Phase.RESORTING, len(self.tallies), len(self.runs))
-            self.tallies.append(Tally(pairing, run, replace(translated, events=(run.event,), times=run.times)))
+            self.tallies.append(
+                Tally(pairing, run, replace(translated, events=(run.event,), times=run.times))
+            )
 
         starts = [0, *accumulate(len(tally.frame) for tally in self.tallies)]
         rows, first = group(*(self._identify(key) for key in query.sort))
@@ -81,7 +83,9 @@ class Comparison:
     def pairs(self) -> I32:
         """By row: the function that stands for it, in the pairing's numbers."""
         by_run = enumerate(self.tallies)
-        return np.concatenate([tally.pairs[tally.frame[self.entry[self.run == run]]] for run, tally in by_run])
+        return np.concatenate(
+            [tally.pairs[tally.frame[self.entry[self.run == run]]] for run, tally in by_run]
+        )
 
     def _identify(self, key: str) -> Integers:
         """A number for each entry of each run, end to end."""

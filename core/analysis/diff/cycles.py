@@ -78,7 +78,9 @@ def _add_blocks(blocks: dict[_Key, _Block], tally: Tally, side: int) -> None:
         _Key,
         tally.pairs[profile.frames.host[found.end_frame]].tolist(),
         [piece(profile.functions.linkage_name[function]) for function in found.function.tolist()],
-        np.where(found.has_start, (found.start - profile.functions.start[found.function]).view(np.int64), -1).tolist(),
+        np.where(
+            found.has_start, (found.start - profile.functions.start[found.function]).view(np.int64), -1
+        ).tolist(),
         function_offsets(profile, found.end_frame),
         strict=True,
     )

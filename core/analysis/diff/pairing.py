@@ -71,7 +71,9 @@ class Pairing:
             for name, nameless in zip(functions.name, is_nameless, strict=True)
         ]
         comms = [self._comms.get(comm, comm) for comm in threads.comm]
-        return replace(profile, functions=replace(functions, name=names), threads=replace(threads, comm=comms))
+        return replace(
+            profile, functions=replace(functions, name=names), threads=replace(threads, comm=comms)
+        )
 
     def _pair(self, profile: Profile) -> I32:
         table, numbers = profile.functions, self._numbers

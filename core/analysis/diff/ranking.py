@@ -67,7 +67,9 @@ def regressions(comparison: Comparison, rows: I32, percent: float) -> list[tuple
     """Each (side, row) that grew beyond noise by more than a percentage of the baseline's total, worst first."""
     figures = comparison.figures
     change = figures.change[:, rows]
-    sides, places = np.nonzero(figures.is_real[:, rows] & (change > comparison.ground.totals[0] * percent / 100))
+    sides, places = np.nonzero(
+        figures.is_real[:, rows] & (change > comparison.ground.totals[0] * percent / 100)
+    )
     worst = np.argsort(-change[sides, places], kind="stable")
     return list(zip(sides[worst].tolist(), rows[places[worst]].tolist(), strict=True))
 

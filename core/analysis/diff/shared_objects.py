@@ -59,7 +59,9 @@ def _by_name(profiles: Sequence[Profile]) -> list[_Family]:
             if kind in (BinaryKind.JIT, BinaryKind.JITDUMP) or _INJECTED.fullmatch(binary.name):
                 family = families.setdefault(_JIT, _Family(binary, [_JIT]))
             else:
-                family = families.setdefault(kind if kind is BinaryKind.KERNEL else binary.name, _Family(binary))
+                family = families.setdefault(
+                    kind if kind is BinaryKind.KERNEL else binary.name, _Family(binary)
+                )
             family.names.append(binary.name)
             family.recordings.add(number)
     return list(families.values())
@@ -95,7 +97,9 @@ def _note_sampled_functions(profiles: Sequence[Profile], families: Sequence[_Fam
     for profile in profiles:
         table = profile.functions
         is_leaf = np.zeros(len(table), np.bool)
-        is_leaf[profile.frames.function[profile.frames.host[profile.stacks.frame[profile.traces.stack]]]] = True
+        is_leaf[profile.frames.function[profile.frames.host[profile.stacks.frame[profile.traces.stack]]]] = (
+            True
+        )
         owners = [by_name.get(binary.name) for binary in profile.binaries]
         named = np.flatnonzero(is_leaf & (table.kind == FunctionKind.NAMED))
         for function, binary in zip(named.tolist(), table.binary[named].tolist(), strict=True):

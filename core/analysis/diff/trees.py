@@ -44,12 +44,16 @@ class PairedTrees:
         self._row_starts = spans(np.bincount(row[first], minlength=len(comparison)))
         shares = Figures(comparison.ground, self._weights.transpose(1, 2, 0)).share.sum(axis=0)
         sizes = np.ceil(shares / 100 * _WHOLE).astype(np.int64)
-        self._walker = Walker(self._starts, frames, np.arange(len(comparison.pairing), dtype=np.int32), sizes, sizes)
+        self._walker = Walker(
+            self._starts, frames, np.arange(len(comparison.pairing), dtype=np.int32), sizes, sizes
+        )
         self._run, self._frame = _examples(comparison)
 
     def root(self, order: Order, row: int | None = None) -> PairedNode:
         """Above the whole chains of a row's samples, or of all rows."""
-        paths = self._by_row if row is None else self._by_row[self._row_starts[row] : self._row_starts[row + 1]]
+        paths = (
+            self._by_row if row is None else self._by_row[self._row_starts[row] : self._row_starts[row + 1]]
+        )
         places = 0 if order is Order.CALLEE else self._starts[paths + 1] - self._starts[paths] - 1
         cursors = paths << 32 | places
         figures = Figures(self.comparison.ground, self._weigh(cursors)[:, :, None])
@@ -61,7 +65,9 @@ class PairedTrees:
             return []
         if len(groups) == 1 and len(groups[0][-1]) == len(node.cursors):  # most links of most chains
             return [PairedNode(self, node.step, groups[0][0], node.figures, node.place, groups[0][-1])]
-        figures = Figures(self.comparison.ground, np.stack([self._weigh(found[-1]) for found in groups], axis=2))
+        figures = Figures(
+            self.comparison.ground, np.stack([self._weigh(found[-1]) for found in groups], axis=2)
+        )
         is_large = (figures.share >= least).any(axis=0).tolist()
         return [
             PairedNode(self, node.step, pair, figures, place, cursors)

@@ -127,7 +127,10 @@ def _result_field(comparison: Comparison, ranking: Ranking, layout: DiffLayout, 
 
     title = _RESULT_TITLES.get(compute, "Delta Abs" if compute is Compute.DELTA_ABS else "Delta")
     widest = len(amounts.signed_percent(np.abs(figures.delta[side]).max(initial=0)))
-    return Field(figure_column(comparison, title, side, max(widest, _SIGNED_WIDTH) if is_delta else _NUMBER_WIDTH), cell)
+    return Field(
+        figure_column(comparison, title, side, max(widest, _SIGNED_WIDTH) if is_delta else _NUMBER_WIDTH),
+        cell,
+    )
 
 
 def _formula(comparison: Comparison, ranking: Ranking, side: int, row: int) -> str:
@@ -137,9 +140,13 @@ def _formula(comparison: Comparison, ranking: Ranking, side: int, row: int) -> s
     if ranking.compute is Compute.RATIO:
         return f"{after} / {before}" if present.all() else ""
     if ranking.compute is Compute.WDIFF:
-        return f"({after} * {ranking.weights[1]}) - ({before} * {ranking.weights[0]})" if present.all() else ""
+        return (
+            f"({after} * {ranking.weights[1]}) - ({before} * {ranking.weights[0]})" if present.all() else ""
+        )
     totals = comparison.ground.totals
-    return f"({after} * 100 / {totals[side]:.0f}) - ({before} * 100 / {totals[0]:.0f})" if present.any() else ""
+    return (
+        f"({after} * 100 / {totals[side]:.0f}) - ({before} * 100 / {totals[0]:.0f})" if present.any() else ""
+    )
 
 
 def _period_field(comparison: Comparison, title: str, side: int) -> Field:
@@ -167,6 +174,8 @@ def _bar_field(comparison: Comparison, ranking: Ranking, side: int) -> Field:
     longest = np.abs(values).max(initial=0) or 1
 
     def cell(row: int) -> Cell:
-        return Cell(amounts.bar(values[row] / longest, _BAR_WIDTH), amounts.change_tone(values[row], is_real[row]))
+        return Cell(
+            amounts.bar(values[row] / longest, _BAR_WIDTH), amounts.change_tone(values[row], is_real[row])
+        )
 
     return Field(Column("", ColumnKind.DETAIL, _BAR_WIDTH), cell)

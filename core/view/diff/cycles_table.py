@@ -12,7 +12,14 @@ from perftui.core.analysis.sort_keys import KEYS
 from perftui.core.errors import PerftuiError
 from perftui.core.view.cells import Cell
 from perftui.core.view.diff.amounts import change_tone
-from perftui.core.view.diff.columns import DiffLayout, Field, arranged, baseline_fields, figure_column, key_fields
+from perftui.core.view.diff.columns import (
+    DiffLayout,
+    Field,
+    arranged,
+    baseline_fields,
+    figure_column,
+    key_fields,
+)
 from perftui.core.view.diff.table import RowItem, RowsTable
 from perftui.core.view.table import Item
 

@@ -69,7 +69,9 @@ class RowsTable(Table):
         for key, wanted in (("dso", comparison.pairing.dsos.get(subject.dso)), ("comm", subject.comm)):
             if wanted and key in comparison.query.sort:
                 score += np.array([text == wanted for text in comparison.texts(key)], np.bool)
-        is_found = len(self) and (subject.frame < 0 or not comparison.is_by_function or score[self.rows].max() >= 4)
+        is_found = len(self) and (
+            subject.frame < 0 or not comparison.is_by_function or score[self.rows].max() >= 4
+        )
         return int(score[self.rows].argmax()) if is_found else 0
 
 

@@ -47,7 +47,9 @@ def _items_under(parent: PairedNode, context: _Context) -> list[Item]:
         if node.figures.is_present[shown, node.place].any()
     ]
     if len(nodes) > 1:
-        nodes.sort(key=lambda node: (-context.importance(node), -node.figures.share[0, node.place], node.name))
+        nodes.sort(
+            key=lambda node: (-context.importance(node), -node.figures.share[0, node.place], node.name)
+        )
     return [PairedItem(node, context) for node in nodes[: context.options.limit or None]]
 
 
