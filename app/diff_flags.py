@@ -1,7 +1,9 @@
 """The flags of `perftui diff`, and the comparison that they ask for."""
 
+import os
 from argparse import SUPPRESS, ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 from perftui.app import flag_values, flags
@@ -35,7 +37,11 @@ def add_diff_flags(parser: ArgumentParser) -> None:
     add("--json", dest="output", action="store_const", const="json", help="print the rows as JSON")
     text = "exit 1 if a row grew, beyond noise, by more than this much of the baseline's total"
     add("--fail-above", type=flag_values.percentage, metavar="PERCENT", help=text)
-    flags.add_tree_flag(parser)
+    # -g takes no value of its own, or it would take a file. `settle_files` finds the value among them.
+    text = "print call trees; may be followed by what --call-graph takes"
+    add("-g", dest="call_graph", action="append_const", const={}, help=text)
+    text = "graph|none, THRESHOLD[,LIMIT], callee|caller"
+    add("--call-graph", action="append", type=flag_values.tree_changes, metavar="OPTIONS", help=text)
 
     add = parser.add_argument_group("rows and columns").add_argument
     text = "delta-abs (default), delta, absolute, ratio, wdiff:W1,W2 or cycles"
@@ -67,6 +73,15 @@ def _computation(text: str) -> Ranking:
 
 def _times_by_file(text: str) -> list[flag_values.TimeRanges | None]:
     return [flag_values.time_ranges(part) if part.strip() else None for part in text.split(":")]
+
+
+def settle_files(args: Namespace) -> None:
+    """Takes the value of -g out of the files."""
+    for word in list(args.files) if args.call_graph else ():
+        if word and not os.path.exists(word):
+            with suppress(ArgumentTypeError):
+                args.call_graph.append(flag_values.tree_changes(word))
+                args.files.remove(word)
 
 
 def side_files(args: Namespace) -> list[list[str]]:

@@ -34,6 +34,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
+    diff_flags.settle_files(args)
     ranking = diff_flags.diff_ranking(args)
     paths = [*files for files in diff_flags.side_files(args)]
     stacks = _prints_trees(args) or diff_flags.filters_need_stacks(args)
