@@ -3,6 +3,7 @@
 from argparse import ArgumentParser, Namespace
 from dataclasses import replace
 from functools import partial
+lazy import json
 
 from perftui.app import flag_values, flags
 from perftui.app.annotate_flags import add_annotate_flags, annotate_options
@@ -11,9 +12,11 @@ from perftui.app.loader import load_profile
 from perftui.app.report import Report, load_report
 from perftui.app.report_flags import add_query_flags, parse_fields, report_tree
 from perftui.core.analysis.health import assess
+from perftui.core.analysis.histogram import Histogram
 from perftui.core.analysis.query import TreeStyle
 from perftui.core.errors import PerftuiError
 from perftui.core.load import describe, load
+from perftui.core.load.options import LoadOptions
 from perftui.core.profile import Profile
 from perftui.core.progress import Progress
 from perftui.core.view.health import health_line
@@ -22,6 +25,7 @@ from perftui.core.view.table import Table
 from perftui.core.view.views import Shown, View
 lazy from perftui.app.screens.report import ReportScreen
 lazy from perftui.app.terminal import browse
+lazy from perftui.core.export.report_json import report_data
 
 _NOT_A_PROFILE = "perftui shows where samples fell; use perf report for that"
 _REFUSED = (
@@ -86,6 +90,8 @@ def run(args: Namespace) -> int:
         print_lines(stats_lines(load(path, flags.load_options(args, stacks=False, branches=False))))
     elif flags.wants_screen(args):
         return browse([(path, partial(open_report, args))], lambda loaded: report_screen(args, *loaded[0]))
+    elif args.output == "json":
+        _print_json(path, args)
     else:
         _print_report(path, args)
     return 0
@@ -108,9 +114,8 @@ def report_screen(args: Namespace, report: Report, first: Shown) -> ReportScreen
 def _print_report(path: str, args: Namespace) -> None:
     if args.view is View.FLAME:
         raise PerftuiError("--flame needs a terminal; --top-down prints the same tree")
-    options = flags.load_options(args, stacks=_needs_stacks(args), branches=_needs_branches(args))
     with progress_bars(args.quiet) as progress:
-        report = load_report(path, options, args, progress)
+        report = load_report(path, _text_options(args), args, progress)
         views = [report.show(query, progress) for query in report.queries]
     profile = report.profile
     if not args.quiet:
@@ -120,6 +125,21 @@ def _print_report(path: str, args: Namespace) -> None:
         assert isinstance(table, Table)
         comments = [] if args.quiet else [health_line(assess(profile, histogram.query.events))]
         print_lines(table_lines(table, comments, args.field_separator, args.quiet))
+
+
+def _print_json(path: str, args: Namespace) -> None:
+    if args.view:
+        raise PerftuiError("--json gives the table, and no other view")
+    args.group = False
+    with progress_bars(args.quiet) as progress:
+        report = load_report(path, _text_options(args), args, progress)
+        histograms = [Histogram(report.profile, query, progress) for query in report.queries]
+    print(json.dumps(report_data(report.profile, histograms, with_calls=args.call_graph is not None)))
+
+
+def _text_options(args: Namespace) -> LoadOptions:
+    """Text cannot be asked for more later, so what it does not show is not loaded."""
+    return flags.load_options(args, stacks=_needs_stacks(args), branches=_needs_branches(args))
 
 
 def _needs_stacks(args: Namespace) -> bool:

@@ -9,7 +9,7 @@ from perftui.core.analysis._paths import Incidence
 from perftui.core.analysis.call_tree import CallNode, CallTrees, FrameLabels
 from perftui.core.analysis.names import shown_functions
 from perftui.core.analysis.paths import Paths, branch_paths, own_frames, stack_paths
-from perftui.core.analysis.query import Basis, FrameKey, Order, Query, TreeStyle
+from perftui.core.analysis.query import Basis, FrameKey, Query, TreeStyle
 from perftui.core.analysis.selection import Selection, Total, select
 from perftui.core.analysis.sort_keys import KEYS, Domain, parent_functions
 from perftui.core.analysis.transforms import restack
@@ -112,10 +112,6 @@ class Histogram:
             members[~is_own], self._frame_keys, self._frame_keys[self.frame[entry]], order
         )
         return self.trees.root(np.concatenate([self.trees.whole(members[is_own], order), passing]), order)
-
-    def whole_tree(self, order: Order) -> CallNode:
-        """Every sample that counts towards an entry, from the outermost callers down or from the leaves up."""
-        return self.trees.root(self.trees.whole(self.shown_paths, order), order)
 
     @cached_property
     def _texts(self) -> dict[str, list[str]]:

@@ -50,6 +50,14 @@ class TreeOptions:
     key: FrameKey = FrameKey.FUNCTION
     figure: Figure = Figure.PERCENT
 
+    def base(self, total: int, parent: int) -> int:
+        """The period that is 100% for a node, given the event's and its parent's."""
+        return parent if self.style is TreeStyle.FRACTAL else total
+
+    def least(self, total: int, parent: int) -> float:
+        """The period that a node needs to be shown."""
+        return self.base(total, parent) * self.threshold / 100
+
 
 class TransformKind(StrEnum):
     FOCUS = "focus"  # keeps what the function calls, from its outermost call

@@ -29,16 +29,11 @@ class TreeContext:
         return Cell(self.names[frame], self.tones[frame])
 
 
-def least_shown(options: TreeOptions, base: int) -> float:
-    """The period that a node needs to be shown."""
-    return base * options.threshold / 100
-
-
 def call_items(node: CallNode, context: TreeContext) -> list[Item]:
     """The rows directly under a node."""
     options = context.options
-    base = node.period if options.style is TreeStyle.FRACTAL else context.total
-    least, most = least_shown(options, base), options.limit or None
+    base = options.base(context.total, node.period)
+    least, most = options.least(context.total, node.period), options.limit or None
     if options.style in (TreeStyle.GRAPH, TreeStyle.FRACTAL):
         return [CallItem(child, context, base) for child in node.children(least)[:most]]
     names = context.names

@@ -9,7 +9,7 @@ from perftui.core.analysis.query import TreeStyle
 from perftui.core.analysis.sort_keys import KEYS
 from perftui.core.arrays import I32
 from perftui.core.progress import Progress, no_progress
-from perftui.core.view.call_items import TreeContext, call_items, least_shown
+from perftui.core.view.call_items import TreeContext, call_items
 from perftui.core.view.cells import Cell
 from perftui.core.view.heading import heading
 from perftui.core.view.report_columns import Layout, report_fields
@@ -54,7 +54,7 @@ class ReportTable(Table):
         self.heading = heading(histogram.profile, query.events, histogram.totals)
         self._total = histogram.totals[query.order_by_event].period
         style = query.tree.style
-        least = 0 if style is TreeStyle.FRACTAL else least_shown(query.tree, self._total)
+        least = query.tree.least(self._total, 0)
         weights = histogram.children_period[query.order_by_event]
         has_trees = histogram.has_trees and style is not TreeStyle.NONE
         # Here and not when a row opens, because naming frames by their source lines can take long.

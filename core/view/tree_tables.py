@@ -7,7 +7,6 @@ import numpy as np
 from perftui.core.analysis.call_graph import CallGraph
 from perftui.core.analysis.call_tree import CallNode
 from perftui.core.analysis.query import Order
-from perftui.core.view.call_items import least_shown
 from perftui.core.view.cells import Cell, Column, ColumnKind, percent_cell
 from perftui.core.view.heading import heading
 from perftui.core.view.table import Item, Subject, Table
@@ -20,7 +19,7 @@ class _TreeTable(Table):
     def __init__(self, graph: CallGraph) -> None:
         self.graph = graph
         profile, query = graph.profile, graph.histogram.query
-        self.least = least_shown(query.tree, graph.total)
+        self.least = query.tree.least(graph.total, graph.total)
         self._names = graph.trees.labels.names
         self._tones = frame_tones(profile)
         event = query.order_by_event

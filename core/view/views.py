@@ -12,7 +12,6 @@ from perftui.core.progress import Progress
 from perftui.core.view.report_columns import Layout
 from perftui.core.view.report_table import ReportTable
 from perftui.core.view.table import Table
-
 lazy from perftui.core.view.block_table import block_table
 lazy from perftui.core.view.flame import Flame, call_flame
 lazy from perftui.core.view.hierarchy_table import HierarchyTable
