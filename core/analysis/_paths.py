@@ -59,6 +59,29 @@ def fold_cycles(parents: Ints, labels: Ints) -> NDArray[np.int32]:
     return result
 
 
+def preorder(parents: Ints) -> NDArray[np.int32]:
+    """Each node's place in a depth-first walk, in which every subtree is one unbroken run."""
+    sizes: OutInts = np.ones(len(parents), np.int32)
+    free: OutInts = np.empty(len(parents), np.int32)  # the next place in each node's subtree
+    result = np.empty(len(parents), np.int32)
+    places: OutInts = result
+    free_at_top: cython.int = 0
+    i: cython.Py_ssize_t
+    with cython.nogil:
+        for i in range(len(parents) - 1, -1, -1):
+            if parents[i] >= 0:
+                sizes[parents[i]] += sizes[i]
+        for i in range(len(parents)):
+            if parents[i] >= 0:
+                places[i] = free[parents[i]]
+                free[parents[i]] += sizes[i]
+            else:
+                places[i] = free_at_top
+                free_at_top += sizes[i]
+            free[i] = places[i] + 1
+    return result
+
+
 def flatten(parents: Ints, items: Ints, leaves: Ints) -> tuple[NDArray[np.int64], NDArray[np.int32]]:
     """The starts and the items of the path from each leaf to its root."""
     depths: OutInts = np.empty(len(parents), np.int32)

@@ -58,7 +58,7 @@ class CallGraph:
 
     def self_period(self, node: CallNode, function: int) -> int:
         """How much of a node's weight is the function's Self."""
-        paths = node.cursors >> 32
+        paths, _ = node.places()
         return int(self._period[paths].sum(where=self._function[self._paths.own[paths]] == function))
 
     def neighbours(self, function: int, side: Order) -> list[Neighbour]:

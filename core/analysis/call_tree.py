@@ -14,8 +14,6 @@ from perftui.core.analysis.query import FrameKey, Order
 from perftui.core.arrays import I32, I64, group
 from perftui.core.profile import FunctionKind, Profile
 
-_PLACE = 0xFFFFFFFF  # the low half of a cursor
-
 
 class FrameLabels:
     """Which frames are one node of a tree, and what that node is called."""
@@ -77,10 +75,7 @@ class CallTrees:
 
     def whole(self, paths: I32, order: Order) -> I64:
         """Cursors at the end of each path that the order starts from."""
-        starts = self.paths.starts
-        return paths.astype(np.int64) << 32 | (
-            0 if order is Order.CALLEE else starts[paths + 1] - starts[paths] - 1
-        )
+        return self.walker.first(paths, self.labels.numbers, -1, _step(order))
 
     def through(self, paths: I32, keys: I32, key: int, order: Order) -> I64:
         """Cursors at the first frame, in that order, that has the key. `keys` is by frame."""
@@ -88,9 +83,9 @@ class CallTrees:
 
     def root(self, cursors: I64, order: Order) -> CallNode:
         """A node with no frame, whose children are the frames under the cursors."""
-        paths = cursors >> 32
-        period, count = int(self.paths.period[paths].sum()), int(self.paths.count[paths].sum())
-        return CallNode(self, _step(order), -1, period, count, 0, 0, cursors)
+        tops = self.walker.split(cursors, 0, 0)
+        period, count = (sum(top[figure] for top in tops) for figure in (1, 2))
+        return CallNode(self, _step(order), -1, period, count, cursors)
 
 
 @dataclass(slots=True, eq=False)
@@ -100,8 +95,6 @@ class CallNode:
     frame: int  # one of the frames that it stands for; -1 for a root
     period: int  # with its descendants
     count: int
-    self_period: int  # of the paths whose innermost frame it is
-    self_count: int
     cursors: I64
 
     @property
@@ -114,8 +107,18 @@ class CallNode:
         paths = self.trees.paths
         if paths.note is None:
             return ""
-        mine = self.cursors >> 32
-        return paths.note(mine, paths.starts[mine] + (self.cursors & _PLACE))
+        mine, places = self.places()
+        return paths.note(mine, paths.starts[mine] + places)
+
+    @property
+    def self_period(self) -> int:
+        """Of the paths whose innermost frame it is."""
+        mine, places = self.places()
+        return int(self.trees.paths.period[mine[places == 0]].sum())
+
+    def places(self) -> tuple[I64, I64]:
+        """The node's paths, and how far it is from the innermost frame of each."""
+        return self.trees.walker.spread(self.cursors)
 
     def children(self, least: float = 0) -> list[CallNode]:
         """Those with a period of `least` or more, heaviest first."""
@@ -130,7 +133,7 @@ class CallNode:
         pending: list[tuple[CallNode, list[int]]] = [(child, []) for child in self.children(least)]
         while pending:
             node, above = pending.pop()
-            if len(node.cursors) == 1:
+            if node.trees.walker.is_one_path(node.cursors):
                 yield Chain(above + node._rest(), node.period, node.count)
                 continue
             frames = [*above, node.frame]
@@ -143,9 +146,11 @@ class CallNode:
 
     def _rest(self) -> list[int]:
         """The frames from here to the end of the node's only path."""
-        paths, cursor = self.trees.paths, int(self.cursors[0])
-        frames = paths.frames[paths.starts[cursor >> 32] : paths.starts[(cursor >> 32) + 1]]
-        return frames[cursor & _PLACE :: self.step].tolist()  # type: ignore[no-any-return]
+        paths, (path,), (place,) = self.trees.paths, *self.places()
+        frames: list[int] = paths.frames[paths.starts[path] : paths.starts[path + 1]][
+            place :: self.step
+        ].tolist()
+        return frames
 
 
 def _step(order: Order) -> int:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from perftui.core._intern import Interner
-from perftui.core.analysis._paths import flatten
+from perftui.core.analysis._paths import flatten, preorder
 from perftui.core.analysis.transforms import Restacked, nearest
 from perftui.core.arrays import I32, I64, Flags, group, sum_by
 from perftui.core.profile import BranchStacks, Profile
@@ -52,9 +52,13 @@ def stack_paths(
     leaves = interner.intern_tree(restacked.stacks.parent, alike[restacked.stacks.frame])[
         restacked.leaves[traces]
     ]
-    paths, first = group(leaves, contexts[traces].astype(np.int64) << 32 | profile.traces.event[traces])
+    kinds = contexts[traces].astype(np.int64) << 32 | profile.traces.event[traces]
+    paths, first = group(leaves, kinds)
     parents, frames = interner.pairs()
-    period, count = (sum_by(paths, weight[traces], len(first)) for weight in weights)
+    # Trees open much faster when similar paths are neighbours.
+    order = np.lexsort((preorder(parents)[leaves[first]], kinds[first]))
+    first = first[order]
+    period, count = (sum_by(paths, weight[traces], len(first))[order] for weight in weights)
     own = alike[own_frames(profile, restacked, traces[first])]
     return Paths(*flatten(parents, frames.astype(np.int32), leaves[first]), own, traces[first], period, count)
 
