@@ -1,17 +1,15 @@
 """Stacks that a real program left, at nearly each of its instructions. See fixtures/chain.c."""
 
 import gzip
-from bisect import bisect
+import re
 from pathlib import Path
 
 import numpy as np
 import pytest
-from elftools.elf.elffile import ELFFile
 
-from perftui.core.binary import Section
 from perftui.core.unwind.architectures import architecture
-from perftui.core.unwind.unwinder import Unwinder
-from tests.unwinding.builders import FakeBinary, batch
+from tests.driving import output
+from tests.writer import PerfData
 
 FIXTURES = Path(__file__).parent / "fixtures"
 CALLS = ["leaf", "saves_registers", "returns_early", "realigns", "allocates", "run", "_start"]
@@ -30,23 +28,25 @@ def samples_of(arch):
         at = end
 
 
-@pytest.mark.parametrize("arch", ["x86_64", "aarch64"])
-def test_every_sample_unwinds_to_the_entry_point(arch):
-    with ELFFile.load_from_path(FIXTURES / f"chain.{arch}") as elf:
-        binary = FakeBinary({s.name: Section(s["sh_addr"], s.data()) for s in elf.iter_sections()})
-        table = elf.get_section_by_name(".symtab").iter_symbols()
-        starts, names = zip(
-            *sorted((s["st_value"], s.name) for s in table if s.name in CALLS + SIGNAL), strict=True
-        )
-    unwinder = Unwinder(arch, lambda spaces, addresses: (spaces, addresses), [binary].__getitem__)
-    unwound = unwinder.unwind(*batch(list(samples_of(arch)), arch))
+def record(arch, path):
+    """Writes the samples as a recording, whose program is at the root of a --symfs folder."""
+    data = PerfData(arch=arch)
+    data.event("cycles", dwarf=True)
+    data.mmap(1, 0x400000, 0x2000, f"/chain.{arch}")
+    numbers = architecture(arch)
+    for registers, stack in samples_of(arch):
+        by_bit = {bit: registers.get(n, 0) for bit, n in numbers.from_perf.items()}
+        data.sample(registers[numbers.pc], chain=[], registers=by_bit, stack=np.array(stack, "<u8").tobytes())
+    return data.write(path)
 
-    frames = np.array(
-        [names[bisect(starts, at) - 1] for at in (unwound.addresses - unwound.is_return).tolist()]
-    )
-    stacks = {tuple(stack.tolist()) for stack in np.split(frames, unwound.starts[1:-1])}
+
+@pytest.mark.parametrize("arch", ["x86_64", "aarch64"])
+def test_every_sample_unwinds_to_the_entry_point(arch, tmp_path):
+    path = record(arch, tmp_path / "perf.data")
+    report = output(f"report -i '{path}' --symfs '{FIXTURES}' --no-children -s comm -g folded,0,callee,count")
+    stacks = {tuple(stack.split(";")) for stack in re.findall(r"^\d+ (\S+)$", report, re.MULTILINE)}
     possible = {tuple(chain[depth:]) for chain in (CALLS, SIGNAL) for depth in range(6)}
     # Left aside: the calls that start the timer and end the program, and the instant of a signal's return.
     rare = {("system_call", "run", "_start"), tuple(SIGNAL[2:])}
     assert stacks - rare == possible - rare
-    assert not unwound.flaws.any()
+    assert "# Health: no sample is unresolved, lost or cut short" in report
