@@ -23,8 +23,8 @@ class JitTable:
         end: U64 = np.maximum(start, start + size)
         # The edges cut memory into pieces that each entry holds wholly or not at all.
         self._edges: U64 = np.unique(np.concatenate([start, end]))
-        self._first: I64 = np.searchsorted(self._edges, start)
-        self._last: I64 = np.searchsorted(self._edges, end)
+        self._first: I64 = self._edges.searchsorted(start)
+        self._last: I64 = self._edges.searchsorted(end)
         count = len(self._edges) + 1
         depth: I64 = np.cumsum(np.bincount(self._first, None, count) - np.bincount(self._last, None, count))
         is_alone: Flags = (self._last == self._first + 1) & (depth[self._first] == 1)
@@ -44,7 +44,7 @@ class JitTable:
         return result
 
     def symbols_at(self, addresses: U64) -> I32:
-        pieces: I64 = np.searchsorted(self._edges, addresses, "right") - 1
+        pieces: I64 = self._edges.searchsorted(addresses, "right") - 1
         return self._owner[pieces]
 
     def symbols(self, numbers: Sequence[int]) -> list[Symbol]:

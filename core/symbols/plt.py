@@ -75,7 +75,7 @@ def _x86_stubs(elf: Elf, slots: Records) -> tuple[U64, U64, Records]:
     stubs: U64 = np.concatenate([np.empty((3, 0), np.uint64), *found], axis=1)
     addresses: U64 = slots["offset"].astype(np.uint64)
     start, size, slot = stubs[:, np.isin(stubs[2], addresses)]
-    at: I64 = np.searchsorted(addresses, slot)
+    at: I64 = addresses.searchsorted(slot)
     return start, size, slots[at]
 
 

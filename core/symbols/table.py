@@ -54,8 +54,8 @@ class Ranges:
         """The last range to start before each address if it holds it, else the first that does, or -1."""
         if not len(self.start):
             return np.full(len(addresses), -1, np.int32)
-        last: I64 = np.searchsorted(self.start, addresses, "right") - 1
-        first: I64 = np.searchsorted(self._reach, addresses, "right")
+        last: I64 = self.start.searchsorted(addresses, "right") - 1
+        first: I64 = self._reach.searchsorted(addresses, "right")
         holder: I64 = np.where(addresses < self.end[last], last, first)
         holder[first > last] = -1
         return holder.astype(np.int32)
