@@ -68,7 +68,7 @@ def percentage(text: str) -> float:
 def time_ranges(text: str) -> TimeRanges:
     """`START,STOP` in seconds, several apart by spaces; or `10%/2` and `0%-10%`, several apart by commas."""
     if "%" not in text:
-        absolute = tuple(_seconds_range(piece) for piece in re.sub(r"\s*,\s*(?=[\d.])", ",", text).split())
+        absolute = tuple(_seconds_range(piece) for piece in text.split())
         return lambda first, last: absolute
     shares = [_share_range(piece.strip()) for piece in text.split(",")]
     # A slice leaves its last nanosecond to the next one, so that slices never share a sample.

@@ -23,6 +23,7 @@ from perftui.widgets.keys import key
 
 _PATIENCE = 0.04  # seconds of work before the status line shows its progress
 _BAR = 20
+_KEY_WIDTH = 10
 
 
 class ResultScreen(Screen[None], inherit_bindings=False):
@@ -134,12 +135,18 @@ class ResultScreen(Screen[None], inherit_bindings=False):
         )
 
     def action_help(self) -> None:
-        keys: dict[str, list[str]] = {}
+        """A description such as "Timeline: move later" goes under the heading Timeline."""
+        sections: dict[str, dict[str, list[str]]] = {"": {}}
         for binding in self._own_bindings():
-            keys.setdefault(binding.tooltip, []).append(self.app.get_key_display(binding))
-        rows = [(" ".join(dict.fromkeys(names)), does) for does, names in keys.items()]
-        width = max(len(names) for names, _ in rows)
-        self.app.push_screen(Page("Keys", [f"{names:<{width}}  {does}" for names, does in rows]))
+            section, _, does = binding.tooltip.rpartition(": ")
+            names = sections.setdefault(section, {}).setdefault(does[0].upper() + does[1:], [])
+            if (name := self.app.get_key_display(binding)) not in names:
+                names.append(name)
+        lines = []
+        for section, keys in sections.items():
+            lines += ["", section] if section else []
+            lines += [f"{' '.join(names):<{_KEY_WIDTH}} {does}" for does, names in keys.items()]
+        self.app.push_screen(Page("Keys", lines))
 
     def _own_bindings(self) -> Iterator[Binding]:
         """Those of perftui's classes, less any key that a subclass has bound again."""

@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any, ClassVar
 
 from textual.app import ComposeResult
-from textual.binding import BindingType
+from textual.binding import Binding, BindingType
 from textual.widgets import Footer
 
 from perftui.app.report import Report
@@ -32,6 +32,7 @@ from perftui.widgets.timeline_view import TimelineView
 lazy from perftui.app.screens.annotate import AnnotateScreen
 
 _TALL = 40  # lines, from which the callers and callees are open at first
+_BY_EVENT = "Order by that event of a group"
 _CYCLE = (View.TABLE, View.TOP_DOWN, View.BOTTOM_UP, View.FLAME, View.HIERARCHY)
 _REVERSED = frozendict(
     {
@@ -51,15 +52,18 @@ class ReportScreen(BrowserScreen):
     BINDINGS: ClassVar[list[BindingType]] = [
         key("a", "annotate", "Annotate the function", footer="Annotate"),
         key("v", "next_view", "Show the next view", footer="View"),
-        *(key(f"f{n}", f"view('{view}')", f"Show the view: {view}") for n, view in enumerate(_CYCLE, 2)),
-        key("f7", f"view('{View.BLOCKS}')", f"Show the view: {View.BLOCKS}"),
+        *(key(f"f{n}", f"view('{view}')", f"Views: {view}") for n, view in enumerate(_CYCLE, 2)),
+        key("f7", f"view('{View.BLOCKS}')", f"Views: {View.BLOCKS}"),
         key("r", "reverse", "Switch between caller and callee order, or invert the view"),
         key("g", "toggle_style", "Switch between graph and fractal percentages"),
         key("o", "toggle_order", "Order by Children, or by Self"),
         key("s", "sort", "Change the sort keys"),
         key("tab", "step_event(1)", "Show the next event"),
         key("shift+tab", "step_event(-1)", "Show the previous event"),
-        *(key(str(n), f"order_by_event({n})", "Order by that event of a group") for n in range(10)),
+        *(
+            Binding(str(n), f"order_by_event({n})", show=False, key_display="0-9", tooltip=_BY_EVENT)
+            for n in range(10)
+        ),
         key("b", "toggle_neighbours", "Show or hide the callers and callees"),
         key("backspace", "go_back", "Go back from a caller or callee"),
         key("T", "toggle_timeline", "Open or close the timeline"),
@@ -144,7 +148,7 @@ class ReportScreen(BrowserScreen):
         self.report, self._table, self.zooms = self._last_good
 
     def _present(self, shown: Shown, subject: Subject | None) -> None:
-        had_focus = self.focused is self.main_view
+        had_focus = self.focused is not self.timeline
         self.shown, self._last_good = shown, (self.report, self._table, self.zooms)
         if subject and subject.profile is not self.report.profile:
             subject = None
@@ -160,7 +164,12 @@ class ReportScreen(BrowserScreen):
         self.query_one("#title", Caption).show(*cells)
         self.show_zooms()
         self.timeline.follow(self.report.profile, self.base_query, shown.histogram.query.times)
-        self.neighbours.follow(shown.histogram, self.main_view.subject)
+        self._follow_cursor()
+
+    def _follow_cursor(self) -> None:
+        """A flame graph shows callers and callees by itself, and needs all the height there is."""
+        has_room = self.main_view is self.outline_view
+        self.neighbours.follow(self.shown.histogram if has_room else None, self.main_view.subject)
 
     def _assess(self) -> None:
         def present(health: Health) -> None:
@@ -172,7 +181,7 @@ class ReportScreen(BrowserScreen):
 
     def on_cursor_moved(self) -> None:
         if self.focused is self.main_view:
-            self.neighbours.follow(self.shown.histogram, self.main_view.subject)
+            self._follow_cursor()
 
     def on_neighbours_pane_visited(self, visited: NeighboursPane.Visited) -> None:
         self.outline_view.select(visited.subject)
@@ -248,9 +257,9 @@ class ReportScreen(BrowserScreen):
     def action_toggle_neighbours(self) -> None:
         self.neighbours.is_wanted = not self.neighbours.is_wanted
         self.main_view.focus()
-        self.neighbours.follow(self.shown.histogram, self.main_view.subject)
+        self._follow_cursor()
         if self.neighbours.is_wanted and not self.neighbours.display:
-            self.say("Callers and callees need call stacks: record with perf record -g")
+            self.say("Callers and callees show under a table of samples that have call stacks")
 
     def action_go_back(self) -> None:
         self.neighbours.go_back()

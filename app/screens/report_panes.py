@@ -33,12 +33,17 @@ class NeighboursPane(Neighbours):
         self._graph: CallGraph | None = None
         self._subjects: list[Subject] = []  # the way that was followed, ending in the function shown
 
-    def follow(self, histogram: Histogram, subject: Subject | None) -> None:
+    def follow(self, histogram: Histogram | None, subject: Subject | None) -> None:
         """Shows the neighbours of the main view's row."""
-        self.display = self.is_wanted and histogram.has_trees and histogram.query.basis is Basis.SAMPLES
-        if not self.display:
-            self._graph = None
+        if not (
+            self.is_wanted
+            and histogram is not None
+            and histogram.has_trees
+            and histogram.query.basis is Basis.SAMPLES
+        ):
+            self.display, self._graph = False, None
             return
+        self.display = True
         subject = subject or Subject(histogram.profile)
         if self._graph is None or self._graph.histogram is not histogram:
             self._graph = CallGraph(histogram)
