@@ -50,6 +50,7 @@ _REPORT_STEPS = (
     Step("hierarchy", F6, RECOMPUTE),
     Step("timeline", "T", RECOMPUTE, before=[F2]),
     Step("select a time range", ENTER, RECOMPUTE, before=[" ...."]),
+    Step("move while every tree opens", "E" + DOWN, RECOMPUTE, FIGURE, before=[ESCAPE, "T", HOME]),
 )
 
 TOURS = (

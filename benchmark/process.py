@@ -108,7 +108,7 @@ def run_to_end(command: Sequence[str]) -> Measurement:
 
 
 def _descendants(pid: int) -> list[int]:
-    children = []
+    children: list[int] = []
     with suppress(OSError):  # it has just ended
         for listing in Path(f"/proc/{pid}/task").glob("*/children"):
             children += map(int, listing.read_text().split())

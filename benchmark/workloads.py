@@ -13,7 +13,9 @@ PROGRAMS = Path(__file__).parent / "programs"
 BRANCH_SAMPLES, BRANCH_DEPTH = 160_000, 32
 
 _PYTHON = shlex.join([sys.executable, str(PROGRAMS / "library_tour.py")])
-_NODE = "node --perf-basic-prof " + shlex.quote(str(PROGRAMS / "interpreter.js"))
+_NODE = "node --perf-basic-prof --no-logfile-per-isolate --logfile=/dev/null " + shlex.quote(
+    str(PROGRAMS / "interpreter.js")
+)
 _COMPILE = 'for n in $(seq 600); do echo "long scale(long x) { return x / $n; }" | cc -O2 -c -x c -o /dev/null -; done'
 
 
