@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from enum import Enum, StrEnum, auto
+from functools import lru_cache
 from typing import NamedTuple
 
 
@@ -46,6 +47,7 @@ def heat(share: float) -> Tone:
     return Tone.HOT if share >= 5 else Tone.WARM if share >= 0.5 else Tone.DIM
 
 
+@lru_cache(maxsize=4096)  # most rows of a long table have one of a few small weights
 def percent_cell(part: float, whole: float) -> Cell:
     """The one place where a share becomes text."""
     share = percent(part, whole)
