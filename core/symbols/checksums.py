@@ -45,8 +45,9 @@ class _Unit:
         self._take(max(self._take(1)[0] - 1, 0))  # the lengths of the standard opcodes
         folders = [entry[_PATH] for entry in self._entries(needing=_PATH)]
         for entry in self._entries(needing=_MD5):
-            folder = folders[self._number(entry.get(_DIRECTORY, b""))]
-            yield os.path.normpath(os.path.join(folders[0], folder, entry[_PATH])), entry[_MD5]
+            number = self._number(entry.get(_DIRECTORY, b""))
+            folder = os.path.join(folders[0], folders[number]) if number else folders[0]
+            yield os.path.normpath(os.path.join(folder, entry[_PATH])), entry[_MD5]
 
     def _entries(self, needing: int) -> Iterator[dict[int, bytes]]:
         forms = [(self._leb128(), self._leb128()) for _ in range(self._take(1)[0])]

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from perftui.core.arrays import U64
-from perftui.core.binary import Code, Problem, Section, SourceFrame, SourceStamp
+from perftui.core.binary import Code, Problem, Section, SourceFrame, SourceStamp, Symbol
 from perftui.core.printable import printable
 from perftui.core.symbols.files import Missing, Unusable
 from perftui.core.symbols.table import AliasedTable, SymbolTable
@@ -24,6 +24,13 @@ class Contents:
 
     def source_frames(self, addresses: U64) -> list[tuple[SourceFrame, ...]]:
         return [()] * len(addresses)
+
+    def _holders(self, addresses: U64) -> list[Symbol | None]:
+        """The symbol at each address."""
+        numbers = self.table().symbols_at(addresses).tolist()
+        wanted = sorted(set(numbers) - {-1})
+        symbols = dict(zip(wanted, self.table().symbols(wanted), strict=True))
+        return [symbols.get(number) for number in numbers]
 
     def source_stamp(self, file: str, address: int) -> SourceStamp:
         return SourceStamp(b"", 0)

@@ -61,9 +61,7 @@ class ElfContents(Contents):
     def source_frames(self, addresses: U64) -> list[tuple[SourceFrame, ...]]:
         if not len(addresses) or self._lines is None:
             return super().source_frames(addresses)
-        numbers, holder = np.unique(self._symbols.symbols_at(addresses), return_inverse=True)
-        symbols = [*[None] * int((numbers < 0).sum()), *self._symbols.symbols(numbers[numbers >= 0].tolist())]
-        return self._lines.frames(addresses, [symbols[i] for i in holder.tolist()])
+        return self._lines.frames(addresses, self._holders(addresses))
 
     def source_stamp(self, file: str, address: int) -> SourceStamp:
         md5 = self._checksums.md5(file) if self._checksums else b""

@@ -108,15 +108,23 @@ class Log(File):
 
 def read_whole(path: str, limit: int = _LARGEST_WHOLE) -> bytes:
     """At most `limit` bytes. Also for files in /proc and /sys, which have no size. Raises Unusable."""
-    with open(_open_regular(path), "rb", buffering=0) as file:
-        pieces, step = [], max(os.fstat(file.fileno()).st_size + 1, 1 << 16)
-        while limit:
-            buffer = np.empty(min(step, limit), np.uint8)
-            if (count := read_into(file.fileno(), buffer)) < 0:
-                raise Unusable("unreadable")
-            pieces.append(buffer[:count].data)
-            limit, step = limit - count if count == len(buffer) else 0, 1 << 24
-        return b"".join(pieces)
+    try:
+        with open(_open_regular(path), "rb") as file:
+            if size := os.fstat(file.fileno()).st_size:
+                return file.read(min(size, limit))
+            return b"".join(_pieces(file.fileno(), limit))
+    except OSError as error:
+        raise Unusable("unreadable") from error
+
+
+def _pieces(descriptor: int, limit: int) -> Iterator[memoryview]:
+    step = 1 << 16
+    while limit:
+        buffer = np.empty(min(step, limit), np.uint8)
+        if (count := read_into(descriptor, buffer)) < 0:
+            raise OSError
+        yield buffer[:count].data
+        limit, step = limit - count if count == len(buffer) else 0, 1 << 21
 
 
 def _open_regular(path: str) -> int:

@@ -6,7 +6,7 @@ import numpy as np
 
 from perftui.core.arrays import I32, I64, U64, Flags, spans
 from perftui.core.binary import Symbol
-from perftui.core.symbols.table import NameReader, named_symbol
+from perftui.core.symbols.table import NameReader, named_symbol, run_starts
 
 DOUBT = " (or older code)"
 _FREE, _CONTESTED = -1, -2
@@ -22,7 +22,8 @@ class JitTable:
         self._start, self._size, self._names = start, size, names
         end: U64 = np.maximum(start, start + size)
         # The edges cut memory into pieces that each entry holds wholly or not at all.
-        self._edges: U64 = np.unique(np.concatenate([start, end]))
+        edges: U64 = np.sort(np.concatenate([start, end]))
+        self._edges: U64 = edges[run_starts(edges)]
         self._first: I64 = self._edges.searchsorted(start)
         self._last: I64 = self._edges.searchsorted(end)
         count = len(self._edges) + 1

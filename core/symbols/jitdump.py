@@ -9,13 +9,13 @@ import struct
 import time
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
-from functools import partial
+from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
 
 from perftui.core.arrays import I64, U64
-from perftui.core.binary import BinaryRef, Code, Host, SourceFrame, SourceStamp
+from perftui.core.binary import BinaryRef, Code, Host, SourceFrame, SourceStamp, Symbol
 from perftui.core.printable import printable
 from perftui.core.symbols.contents import Contents, Found, Trail, quoted
 from perftui.core.symbols.elf import arch_name
@@ -96,19 +96,16 @@ class JitDump(Contents):
         self.is_complete = len(self.loads.time) == len(loads.time)
 
     def source_frames(self, addresses: U64) -> list[tuple[SourceFrame, ...]]:
-        numbers = self.table().symbols_at(addresses).tolist()
-        wanted = sorted(set(numbers) - {-1})
-        symbols = dict(zip(wanted, self.table().symbols(wanted), strict=True))
-        lines = {number: self._lines(self._functions[number]) for number in wanted}
+        functions = {function.offset: function for function in self._functions}
+        lines_of = cache(lambda start: self._lines(functions[start]))
 
-        def frames(address: int, number: int) -> tuple[SourceFrame, ...]:
-            if number < 0 or not (at := bisect_right(lines[number], address, key=lambda line: line[0])):
-                return ()
-            return (
-                SourceFrame(symbols[number].name, symbols[number].linkage_name, *lines[number][at - 1][1:]),
-            )
+        def frames(address: int, holder: Symbol | None) -> tuple[SourceFrame, ...]:
+            lines = lines_of(holder.start) if holder else []
+            if holder and (at := bisect_right(lines, address, key=lambda line: line[0])):
+                return (SourceFrame(holder.name, holder.linkage_name, *lines[at - 1][1:]),)
+            return ()
 
-        return list(map(frames, addresses.tolist(), numbers, strict=True))
+        return list(map(frames, addresses.tolist(), self._holders(addresses), strict=True))
 
     def source_stamp(self, file: str, address: int) -> SourceStamp:
         return SourceStamp(b"", self._file.status.st_mtime)

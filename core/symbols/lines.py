@@ -1,5 +1,6 @@
 """Source lines and inlined functions, from DWARF through `symbolic`."""
 
+import re
 from collections.abc import Sequence
 from functools import cache
 
@@ -11,9 +12,10 @@ from symbolic.symcache import SYMCACHE_LATEST_VERSION, SymCache
 from perftui.core.arrays import U64
 from perftui.core.binary import SourceFrame, Symbol
 from perftui.core.printable import printable
-from perftui.core.symbols.dwarf_image import dwarf_image, load_address
+from perftui.core.symbols.dwarf_image import debug_section, dwarf_image, load_address
 from perftui.core.symbols.elf import Elf
 from perftui.core.symbols.names import shown_name
+from perftui.core.symbols.once import once
 lazy from perftui.core.symbols import cache as disk_cache
 
 # Less DWARF than this is converted sooner than the cache's libraries are imported.
@@ -23,10 +25,23 @@ _CONVERSION = 1  # counts the changes to `dwarf_image` that outdate cached table
 
 class LineTable:
     def __init__(self, elf: Elf) -> None:
+        self._elf = elf
         self._base = load_address(elf)
         self._table = _cached_or_converted(elf)
         names = cache(_function_names)
-        self._frame = cache(lambda name, file, line: SourceFrame(*names(name), printable(file), line))
+        path = cache(lambda file: printable(self._undoubled(file)))
+        self._frame = cache(lambda name, file, line: SourceFrame(*names(name), path(file), line))
+
+    def _undoubled(self, path: bytes) -> bytes:
+        """DWARF 5 lists the build folder as folder 0, and `symbolic` joins a relative one to itself."""
+        doubled = re.match(rb"([^/].*)/\1/(?=[^/]+$)", path)
+        if doubled and doubled[1] + b"\0" in self._folders and doubled[0][:-1] not in self._folders:
+            return path[len(doubled[1]) + 1 :]
+        return path
+
+    @once
+    def _folders(self) -> bytes:
+        return debug_section(self._elf, ".debug_line_str")
 
     def frames(self, addresses: U64, holders: Sequence[Symbol | None]) -> list[tuple[SourceFrame, ...]]:
         """`holders` are the symbols at the addresses. They name the outermost frames."""

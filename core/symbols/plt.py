@@ -8,7 +8,7 @@ from functools import partial
 
 import numpy as np
 
-from perftui.core.arrays import I64, U64
+from perftui.core.arrays import I64, U64, Flags
 from perftui.core.symbols import elf_layout as abi
 from perftui.core.symbols.elf import Elf, SectionHeader
 from perftui.core.symbols.elf_layout import Records, records
@@ -74,9 +74,9 @@ def _x86_stubs(elf: Elf, slots: Records) -> tuple[U64, U64, Records]:
     found = [_x86_jumps(elf, section) for name in _X86_SECTIONS if (section := elf.find(name))]
     stubs: U64 = np.concatenate([np.empty((3, 0), np.uint64), *found], axis=1)
     addresses: U64 = slots["offset"].astype(np.uint64)
-    start, size, slot = stubs[:, np.isin(stubs[2], addresses)]
-    at: I64 = addresses.searchsorted(slot)
-    return start, size, slots[at]
+    at: I64 = addresses.searchsorted(stubs[2])
+    known: Flags = addresses.searchsorted(stubs[2], "right") > at
+    return stubs[0][known], stubs[1][known], slots[at[known]]
 
 
 def _x86_jumps(elf: Elf, section: SectionHeader) -> U64:

@@ -74,7 +74,7 @@ class AliasedTable:
         self._rank[size > 0] |= _SIZED
         self._order: I64 = np.argsort(start)
         start = start[self._order]
-        first: I64 = np.flatnonzero(_run_starts(start))
+        first: I64 = np.flatnonzero(run_starts(start))
         self._bounds: I64 = np.append(first, len(start))
         start = start[first]
         size = np.maximum.reduceat(size[self._order], first)
@@ -120,7 +120,7 @@ def _joined[T: np.generic](columns: list[Array[T]], kind: type[T]) -> Array[T]:
     return np.concatenate([np.empty(0, kind), *columns])
 
 
-def _run_starts(values: U64) -> Flags:
+def run_starts(values: U64) -> Flags:
     """Marks each value that differs from the one before it."""
     return np.append(True, values[1:] != values[:-1])[: len(values)]
 

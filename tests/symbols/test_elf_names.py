@@ -9,6 +9,7 @@ from tests.symbols.support import (
     GLOBAL,
     LABEL,
     LOCAL,
+    SOURCE,
     TEXT_OFFSET,
     WEAK,
     compile_c,
@@ -17,7 +18,9 @@ from tests.symbols.support import (
     frames_in,
     names_at,
     opened,
+    run,
     symbols_of,
+    words,
 )
 
 INLINED = (("inner", 3), ("hidden", 5))
@@ -125,3 +128,13 @@ def test_a_file_that_is_truncated_while_open_gives_no_answers(program):
     assert frames_in(binary, hidden) == {()}
     assert binary.code(hidden.start, hidden.size) is None
     assert "hidden" not in symbols_of(binary)
+
+
+@pytest.mark.parametrize(("folder", "source"), [("./src", "a.c"), (".", "src/src/a.c")])
+def test_a_relative_build_folder_shows_once(tmp_path, folder, source):
+    (tmp_path / "src/src").mkdir(parents=True)
+    (tmp_path / source).write_text(SOURCE)
+    run("cc", "-g", f"-fdebug-prefix-map={tmp_path}={folder}", "-o", "program", source, cwd=tmp_path)
+    binary = opened(file_ref("/program", b""), symfs=str(tmp_path))
+    [[frame]] = binary.source_frames(words(symbols_of(binary)["main"].start))
+    assert frame.file == os.path.normpath(f"{folder}/{source}")
