@@ -21,9 +21,11 @@ def group(*columns: Integers) -> tuple[I32, I32]:
 
     Returns each row's group, and each group's first row.
     """
-    groups = np.zeros(len(columns[0]), np.int32)
+    # The interner takes pairs, so a first column that fits a tag costs no pass of its own.
+    is_tag = len(columns) > 1 and np.can_cast(columns[0].dtype, np.int32)
+    groups = np.ascontiguousarray(columns[0], np.int32) if is_tag else np.zeros(len(columns[0]), np.int32)
     count = 0
-    for column in columns:
+    for column in columns[is_tag:]:
         interner = Interner()
         groups = interner.intern(groups, column.astype(np.uint64))
         count = len(interner)
@@ -34,10 +36,8 @@ def group(*columns: Integers) -> tuple[I32, I32]:
 
 def sum_by(groups: Integers, weights: I64 | int, count: int) -> I64:
     """The exact sum of the weights in each of `count` groups. `np.bincount` would round past 2**53."""
-    if isinstance(weights, int):
-        return np.bincount(groups, minlength=count) * weights
     sums = np.zeros(count, np.int64)
-    np.add.at(sums, groups, weights)
+    np.add.at(sums, groups, np.asarray(weights, np.int64))
     return sums
 
 

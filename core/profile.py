@@ -6,9 +6,11 @@ Each table is a set of equally long arrays, and tables refer to each other by ro
                  '-> Threads, events
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from enum import Enum, IntEnum, IntFlag, auto
+from functools import wraps
+from weakref import WeakKeyDictionary
 
 from perftui.core.arrays import I32, I64, U8, U64, Flags
 from perftui.core.binary import Binary, Host
@@ -204,3 +206,16 @@ class Profile:
     binaries: Sequence[Binary]
     has_stacks: bool  # call chains were recorded and loaded
     branch_stacks: BranchStacks | None = None
+
+
+def once_per_profile[T](derive: Callable[[Profile], T]) -> Callable[[Profile], T]:
+    """Keeps a function's result for as long as its profile lives."""
+    results: WeakKeyDictionary[Profile, T] = WeakKeyDictionary()
+
+    @wraps(derive)
+    def kept(profile: Profile) -> T:
+        if profile not in results:
+            results[profile] = derive(profile)
+        return results[profile]
+
+    return kept

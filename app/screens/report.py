@@ -1,5 +1,6 @@
 """The report screen: one view of a profile, with its timeline and its callers and callees."""
 
+from collections import deque
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -15,6 +16,7 @@ from perftui.app.screens.browser import BrowserScreen, Pane
 from perftui.app.screens.page import Page
 from perftui.app.screens.report_panes import NeighboursPane, TimelinePane
 from perftui.core.analysis.health import Health, assess
+from perftui.core.analysis.histogram import Histogram
 from perftui.core.analysis.query import Order, Query, TreeStyle
 from perftui.core.profile import Profile
 from perftui.core.progress import Progress
@@ -84,6 +86,7 @@ class ReportScreen(BrowserScreen):
         super().__init__()
         self.report = report  # as the keys have changed it; `shown` follows when the work is done
         self.shown = first
+        self._recent: deque[Histogram] = deque(maxlen=3)  # so that Esc and changes of order cost little
         self._table = 0  # which of the report's queries
         self._last_good = report, self._table, self.zooms
         self._annotating = annotating
@@ -132,7 +135,7 @@ class ReportScreen(BrowserScreen):
 
     def requery(self) -> None:
         report, query = self.report, self.zoomed(self.base_query)
-        work = partial(show, report.profile, query, report.view, report.layout, known=self.shown.histogram)
+        work = partial(show, report.profile, query, report.view, report.layout, known=list(self._recent))
         self.compute(work, lambda shown: self._present(shown, self.main_view.subject), failed=self._revert)
 
     def leave(self) -> None:
@@ -150,6 +153,8 @@ class ReportScreen(BrowserScreen):
     def _present(self, shown: Shown, subject: Subject | None) -> None:
         had_focus = self.focused is not self.timeline
         self.shown, self._last_good = shown, (self.report, self._table, self.zooms)
+        if shown.histogram not in self._recent:
+            self._recent.appendleft(shown.histogram)
         if subject and subject.profile is not self.report.profile:
             subject = None
         if isinstance(shown.content, Table):

@@ -87,16 +87,26 @@ class CallGraph:
         passes = np.logical_or.reduceat(functions[self._function_at], self._paths.starts[:-1])
         return int(self._period.sum(where=passes))
 
-    def route_to(self, function: int, order: Order) -> list[int]:
-        """The functions of a heavy way to the function through `tree(order)`; empty if there is none."""
-        node, route = (
-            self.trees.root(self.trees.whole(self._paths_through(function), order), order),
-            list[int](),
-        )
-        while function not in route[-1:] and (children := node.children()):
-            node = children[0]
-            route.append(int(self._function[node.frame]))
-        return route
+    def trail_to(self, function: int, root: CallNode, least: float = 0) -> list[int]:
+        """Which child to take at each level of a `tree`, on a heavy way to the function.
+
+        It stops before a node below the top that weighs less than `least`.
+        """
+        # The guide walks only the samples that pass through the function.
+        guide = self.trees.root(self.trees.whole(self._paths_through(function), root.order), root.order)
+        node, places = root, list[int]()
+        while guide.frame < 0 or self._function[guide.frame] != function:
+            # Asking for heavy children first saves sorting thousands of light ones.
+            if not (children := guide.children(guide.period / 64) or guide.children()):
+                break
+            guide = children[0]
+            siblings = node.children(guide.period)
+            place = [self._function[sibling.frame] for sibling in siblings].index(self._function[guide.frame])
+            node = siblings[place]
+            if places and node.period < least:
+                break
+            places.append(place)
+        return places
 
     def _paths_through(self, function: int) -> I32:
         incidence = self._incidence

@@ -98,6 +98,10 @@ class CallNode:
     cursors: I64
 
     @property
+    def order(self) -> Order:
+        return Order.CALLEE if self.step > 0 else Order.CALLER
+
+    @property
     def name(self) -> str:
         return self.trees.labels.names[self.frame]
 

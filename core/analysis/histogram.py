@@ -1,15 +1,17 @@
 """The table of a report: one entry for each distinct set of sort keys, with its Self and Children."""
 
 from collections.abc import Sequence
+from copy import copy
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 
 from perftui.core.analysis._paths import Incidence
 from perftui.core.analysis.call_tree import CallNode, CallTrees, FrameLabels
-from perftui.core.analysis.names import shown_functions
+from perftui.core.analysis.names import rank_texts, shown_functions
 from perftui.core.analysis.paths import Paths, branch_paths, own_frames, stack_paths
-from perftui.core.analysis.query import Basis, FrameKey, Query, TreeStyle
+from perftui.core.analysis.query import Basis, FrameKey, Query, TreeOptions, TreeStyle
 from perftui.core.analysis.selection import Selection, Total, select
 from perftui.core.analysis.sort_keys import KEYS, Domain, parent_functions
 from perftui.core.analysis.transforms import restack
@@ -31,10 +33,10 @@ class Histogram:
         self.query = query
         self.selection: Selection = select(profile, query)
         self._progress = progress
+        self._texts: dict[str, list[str]] = {}
         self._shown_frames: Flags = shown_functions(profile, query)[profile.frames.function]
         self._trace_contexts = self._identify(Domain.TRACE, np.arange(len(profile.traces), dtype=np.int32))
-        shows_places = query.tree.style is not TreeStyle.NONE
-        self.labels = FrameLabels(profile, query.tree.key if shows_places else FrameKey.FUNCTION)
+        self.labels = FrameLabels(profile, _tree_key(query))
 
         paths, self._frame_keys, self._event_totals = self._gather()
         self.paths: Paths = paths
@@ -61,7 +63,18 @@ class Histogram:
     def __len__(self) -> int:
         return len(self.frame)
 
-    @cached_property
+    def rearranged(self, query: Query) -> Histogram | None:
+        """The histogram of another query, at little cost, if that query has the same sums."""
+        if _summing_part(query) != _summing_part(self.query):
+            return None
+        if query == self.query:
+            return self
+        other = copy(self)
+        other.query = query
+        other.order = other._order()
+        return other
+
+    @property
     def totals(self) -> Sequence[Total]:
         """For each event, what 100% is."""
         if not self.query.relative:
@@ -75,7 +88,7 @@ class Histogram:
     def trees(self) -> CallTrees:
         return CallTrees(self.paths, self.labels)
 
-    @cached_property
+    @property
     def shown_paths(self) -> I32:
         """The paths of the event that orders the table which count towards an entry."""
         mine = self._of_event[self.query.order_by_event]
@@ -113,14 +126,13 @@ class Histogram:
         )
         return self.trees.root(np.concatenate([self.trees.whole(members[is_own], order), passing]), order)
 
-    @cached_property
-    def _texts(self) -> dict[str, list[str]]:
-        return {}
-
     def _gather(self) -> tuple[Paths, I32, Sequence[Total]]:
         """The paths, the key of each frame, and the totals of the events."""
         profile, query, selection = self.profile, self.query, self.selection
-        restacked = restack(profile, query)
+        by_address = _tree_key(query) is not FrameKey.FUNCTION or any(
+            KEYS[k].needs_address for k in query.sort
+        )
+        restacked = restack(profile, query, keeps_addresses=by_address or query.basis is not Basis.SAMPLES)
         chosen = (selection.count > 0) & (restacked.leaves >= 0)
         if query.needs_parent:
             chosen &= parent_functions(profile, query, np.arange(len(chosen), dtype=np.int32)) >= 0
@@ -129,9 +141,12 @@ class Histogram:
             keys = self._keys_of(
                 restacked.stacks.frame if query.children else own_frames(profile, restacked, traces)
             )
-            classes, first = group(keys, self.labels.numbers, profile.frames.inline_depth > 0)
+            alike = None
+            if by_address:
+                classes, first = group(keys, self.labels.numbers)
+                alike = first[classes]
             weights = selection.period, selection.count
-            paths = stack_paths(profile, restacked, traces, weights, self._trace_contexts, first[classes])
+            paths = stack_paths(profile, restacked, traces, weights, self._trace_contexts, alike)
             return paths, keys, selection.totals
         stacks = self._branch_stacks()
         in_time = True if selection.in_time is None else selection.in_time
@@ -197,10 +212,17 @@ class Histogram:
 
     def ranks(self, name: str) -> Integers:
         """By entry: its place in the order of one key alone."""
-        if KEYS[name].is_numeric:
-            return KEYS[name].identify(self.profile, self.query, self.rows_for(name, np.arange(len(self))))
-        texts = self.texts(name)
-        ranks = {
-            text: rank for rank, text in enumerate(sorted(set(texts), key=lambda t: (t[4:6] == "0x", t)))
-        }
-        return np.array([ranks[text] for text in texts], np.int32)
+        key = KEYS[name]
+        if rank := key.identify if key.is_numeric else key.rank:
+            return rank(self.profile, self.query, self.rows_for(name, np.arange(len(self))))
+        return rank_texts(self.texts(name))
+
+
+def _tree_key(query: Query) -> FrameKey:
+    return FrameKey.FUNCTION if query.tree.style is TreeStyle.NONE else query.tree.key
+
+
+def _summing_part(query: Query) -> Query:
+    """The query without what only orders, hides or scales the sums."""
+    tree = TreeOptions(key=_tree_key(query))
+    return replace(query, relative=False, order_by_self=False, order_by_event=0, percent_limit=0, tree=tree)

@@ -7,9 +7,9 @@ from collections.abc import Callable, Collection, Sequence
 import numpy as np
 
 from perftui.core.analysis.query import Query
-from perftui.core.arrays import I32, Flags, Integers
+from perftui.core.arrays import I32, Array, Flags, Integers
 from perftui.core.binary import SourceFrame
-from perftui.core.profile import FunctionKind, Mode, Profile
+from perftui.core.profile import FunctionKind, Mode, Profile, once_per_profile
 
 INLINED_SUFFIX = " (inlined)"
 
@@ -55,12 +55,14 @@ def shown_functions(profile: Profile, query: Query) -> Flags:
 
 
 def function_names(profile: Profile, functions: Integers) -> list[str]:
-    names = profile.functions.name
-    inlined = (profile.functions.kind[functions] == FunctionKind.INLINED).tolist()
-    return [
-        names[function] + INLINED_SUFFIX if is_inlined else names[function]
-        for function, is_inlined in zip(functions.tolist(), inlined, strict=True)
-    ]
+    return list(_shown_names(profile)[functions])
+
+
+@once_per_profile
+def _shown_names(profile: Profile) -> Array[np.object_]:
+    names = np.array(profile.functions.name, object)
+    names[profile.functions.kind == FunctionKind.INLINED] += INLINED_SUFFIX
+    return names
 
 
 def function_offsets(profile: Profile, frames: Integers) -> list[int]:
@@ -101,3 +103,9 @@ def number_texts(texts: Sequence[str]) -> I32:
     """The same number for the same text."""
     numbers: dict[str, int] = {}
     return np.array([numbers.setdefault(text, len(numbers)) for text in texts], np.int32)
+
+
+def rank_texts(texts: Sequence[str]) -> I32:
+    """Each text's place in alphabetical order, the same for the same text."""
+    ranks = {text: rank for rank, text in enumerate(sorted(set(texts)))}
+    return np.fromiter(map(ranks.__getitem__, texts), np.int32, len(texts))

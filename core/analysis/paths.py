@@ -41,26 +41,34 @@ def own_frames(profile: Profile, restacked: Restacked, traces: I32) -> I32:
 
 
 def stack_paths(
-    profile: Profile, restacked: Restacked, traces: I32, weights: tuple[I64, I64], contexts: I32, alike: I32
+    profile: Profile,
+    restacked: Restacked,
+    traces: I32,
+    weights: tuple[I64, I64],
+    contexts: I32,
+    alike: I32 | None,
 ) -> Paths:
     """The distinct paths of some traces.
 
     Traces share a path if they have the same event and context, and their frames are alike:
-    `alike` maps each frame to the one that stands for it. `weights` and `contexts` are by trace.
+    `alike` maps each frame to the one that stands for it, unless all differ.
+    `weights` and `contexts` are by trace.
     """
-    interner = Interner()
-    leaves = interner.intern_tree(restacked.stacks.parent, alike[restacked.stacks.frame])[
-        restacked.leaves[traces]
-    ]
+    parents, frames, leaves = restacked.stacks.parent, restacked.stacks.frame, restacked.leaves[traces]
+    if alike is not None:
+        interner = Interner()
+        leaves = interner.intern_tree(parents, alike[frames])[leaves]
+        parents, items = interner.pairs()
+        frames = items.astype(np.int32)
     kinds = contexts[traces].astype(np.int64) << 32 | profile.traces.event[traces]
     paths, first = group(leaves, kinds)
-    parents, frames = interner.pairs()
     # Trees open much faster when similar paths are neighbours.
     order = np.lexsort((preorder(parents)[leaves[first]], kinds[first]))
     first = first[order]
     period, count = (sum_by(paths, weight[traces], len(first))[order] for weight in weights)
-    own = alike[own_frames(profile, restacked, traces[first])]
-    return Paths(*flatten(parents, frames.astype(np.int32), leaves[first]), own, traces[first], period, count)
+    own = own_frames(profile, restacked, traces[first])
+    own = own if alike is None else alike[own]
+    return Paths(*flatten(parents, frames, leaves[first]), own, traces[first], period, count)
 
 
 def branch_paths(profile: Profile, stacks: BranchStacks, samples: Flags, contexts: I32) -> Paths:

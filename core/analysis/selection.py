@@ -4,13 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
-from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from perftui.core.analysis.query import Query
 from perftui.core.arrays import I64, Flags, sum_by
-from perftui.core.profile import Profile
+from perftui.core.profile import Profile, once_per_profile
 
 
 class Total(NamedTuple):
@@ -38,13 +37,10 @@ class Selection:
         return chosen if self.in_time is None else chosen & self.in_time
 
 
-_whole_weights: WeakKeyDictionary[Profile, tuple[I64, I64]] = WeakKeyDictionary()
-
-
 def select(profile: Profile, query: Query) -> Selection:
     traces = profile.traces
     in_time = _in_time(profile, query)
-    period, count = trace_weights(profile, in_time)
+    period, count = trace_weights(profile) if in_time is None else _weights(profile, in_time)
     on_cpu = np.isin(traces.cpu, list(query.cpus)) if query.cpus else np.ones(len(traces), np.bool)
     by_event = [on_cpu & (traces.event == event) for event in query.events]
     totals = [Total(int(period.sum(where=mine)), int(count.sum(where=mine))) for mine in by_event]
@@ -53,15 +49,15 @@ def select(profile: Profile, query: Query) -> Selection:
     return Selection(profile, period * chosen, count * chosen, totals, in_time, in_total)
 
 
-def trace_weights(profile: Profile, chosen: Flags | None = None) -> tuple[I64, I64]:
-    """The period and the number of the chosen samples, or of all samples, in each trace."""
-    samples, size = profile.samples, len(profile.traces)
-    if chosen is not None:
-        trace = samples.trace[chosen]
-        return sum_by(trace, samples.period[chosen], size), sum_by(trace, 1, size)
-    if profile not in _whole_weights:
-        _whole_weights[profile] = sum_by(samples.trace, samples.period, size), sum_by(samples.trace, 1, size)
-    return _whole_weights[profile]
+@once_per_profile
+def trace_weights(profile: Profile) -> tuple[I64, I64]:
+    """The period and the number of the samples in each trace."""
+    return _weights(profile, slice(None))
+
+
+def _weights(profile: Profile, chosen: Flags | slice) -> tuple[I64, I64]:
+    trace, size = profile.samples.trace[chosen], len(profile.traces)
+    return sum_by(trace, profile.samples.period[chosen], size), sum_by(trace, 1, size)
 
 
 def _in_time(profile: Profile, query: Query) -> Flags | None:

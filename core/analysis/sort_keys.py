@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum, auto
 
 import numpy as np
@@ -10,9 +10,9 @@ import numpy as np
 from perftui.core.analysis import names
 from perftui.core.analysis.query import Query
 from perftui.core.analysis.transforms import nearest
-from perftui.core.arrays import I32, Integers
+from perftui.core.arrays import I32, Array, Integers
 from perftui.core.errors import PerftuiError
-from perftui.core.profile import Branches, BranchFlag, FunctionKind, Profile
+from perftui.core.profile import Branches, BranchFlag, FunctionKind, Profile, once_per_profile
 
 NO_PARENT = "[other]"
 _MODE_PREFIXES = ("[.] ", "[k] ", "[H] ")
@@ -35,7 +35,9 @@ class SortKey:
     domain: Domain
     identify: _Lookup[Integers]  # equal for rows that belong together, within one call
     label: _Lookup[list[str]]
-    is_numeric: bool = False  # ties are broken by `identify`, and not by the label
+    is_numeric: bool = False  # its rows are in the order of `identify`, and not of their labels
+    needs_address: bool = False  # whether it tells the frames of one function apart
+    rank: _Lookup[Integers] | None = None  # another order, or a quicker way to the usual one
     frames: Callable[[Profile, I32], I32] | None = None  # for a key that names code: the frames that it names
 
 
@@ -56,12 +58,12 @@ def parent_functions(profile: Profile, query: Query, traces: I32) -> I32:
     return np.where(nodes >= 0, function[nodes], np.int32(-1))
 
 
-def _by_label(title: str, domain: Domain, label: _Lookup[list[str]]) -> SortKey:
+def _source_key(title: str, label: _Lookup[list[str]]) -> SortKey:
     def identify(profile: Profile, query: Query, rows: I32) -> I32:
         distinct, back = np.unique(rows, return_inverse=True)
         return names.number_texts(label(profile, query, distinct))[back]
 
-    return SortKey(title, domain, identify, label)
+    return SortKey(title, Domain.FRAME, identify, label, needs_address=True)
 
 
 def _thread_key(title: str, ids: Callable[[Profile], I32]) -> SortKey:
@@ -79,7 +81,7 @@ def _thread_key(title: str, ids: Callable[[Profile], I32]) -> SortKey:
 
 
 def _pick(texts: Sequence[str], rows: Integers) -> list[str]:
-    return [texts[row] for row in rows.tolist()]
+    return list(np.array(texts, object)[rows])
 
 
 def _binary_names(profile: Profile) -> list[str]:
@@ -91,9 +93,26 @@ def _binaries(profile: Profile, frames: I32) -> I32:
 
 
 def _symbols(profile: Profile, query: Query, frames: I32) -> list[str]:
-    functions = profile.frames.function[frames]
-    prefixes = _pick(_MODE_PREFIXES, profile.functions.mode[functions])
-    return list(map(str.__add__, prefixes, names.function_names(profile, functions), strict=True))
+    return list(_function_labels(profile)[profile.frames.function[frames]])
+
+
+@once_per_profile
+def _function_labels(profile: Profile) -> Array[np.object_]:
+    shown = names.function_names(profile, np.arange(len(profile.functions)))
+    return np.array(_MODE_PREFIXES, object)[profile.functions.mode] + np.array(shown, object)
+
+
+@once_per_profile
+def _function_ranks(profile: Profile) -> I32:
+    """Names in alphabetical order, then bare addresses."""
+    functions = profile.functions
+    named, bare = (
+        np.flatnonzero((functions.kind == FunctionKind.UNRESOLVED) == flag) for flag in (False, True)
+    )
+    ranks = np.empty(len(functions), np.int32)
+    ranks[named] = names.rank_texts(names.function_names(profile, named))
+    ranks[bare[np.argsort(functions.start[bare], kind="stable")]] = np.arange(len(named), len(ranks))
+    return ranks
 
 
 def _is_named(profile: Profile, frames: I32) -> list[bool]:
@@ -171,8 +190,11 @@ _DSO = _code_key(
     lambda profile, _, frames: names.number_texts(_binary_names(profile))[_binaries(profile, frames)],
     lambda profile, _, frames: _pick(_binary_names(profile), _binaries(profile, frames)),
 )
-_SYMBOL = _code_key("Symbol", lambda profile, _, frames: profile.frames.function[frames], _symbols)
-_SRCLINE = _by_label("Source:Line", Domain.FRAME, _source_lines)
+_SYMBOL = replace(
+    _code_key("Symbol", lambda profile, _, frames: profile.frames.function[frames], _symbols),
+    rank=lambda profile, _, frames: _function_ranks(profile)[profile.frames.function[frames]],
+)
+_SRCLINE = _source_key("Source:Line", _source_lines)
 
 KEYS: frozendict[str, SortKey] = frozendict(
     pid=_thread_key("    Pid:Command", lambda profile: profile.threads.tid),
@@ -195,8 +217,8 @@ KEYS: frozendict[str, SortKey] = frozendict(
         is_numeric=True,
     ),
     srcline=_SRCLINE,
-    srcfile=_by_label("Source File", Domain.FRAME, _source_files),
-    symoff=_code_key("Symbol Offset", _places, _symbol_offsets),
+    srcfile=_source_key("Source File", _source_files),
+    symoff=replace(_code_key("Symbol Offset", _places, _symbol_offsets), needs_address=True),
     tid=_thread_key("    Tid:Command", lambda profile: profile.threads.tid),
     tgid=_thread_key("   Tgid:Command", lambda profile: profile.threads.pid),
     dso_from=_at_branch_end("Source Shared Object", _DSO, lambda branches: branches.source),

@@ -8,8 +8,8 @@ from perftui.core._intern import Interner
 from perftui.core.analysis._paths import fold_cycles, inherit
 from perftui.core.analysis.names import INLINED_SUFFIX, functions_in, functions_where, matcher
 from perftui.core.analysis.query import Query, Transform, TransformKind
-from perftui.core.arrays import I32, Flags
-from perftui.core.profile import Profile, Stacks
+from perftui.core.arrays import I32, Flags, group
+from perftui.core.profile import Profile, Stacks, once_per_profile
 
 
 class Restacked(NamedTuple):
@@ -17,9 +17,12 @@ class Restacked(NamedTuple):
     leaves: I32  # by trace: its innermost node, or -1 if the trace is dropped
 
 
-def restack(profile: Profile, query: Query) -> Restacked:
-    """The stacks after the query's transforms, in order."""
-    current = Restacked(profile.stacks, profile.traces.stack)
+def restack(profile: Profile, query: Query, *, keeps_addresses: bool = True) -> Restacked:
+    """The stacks after the query's transforms, in order.
+
+    Without addresses, one frame stands for each function, and the table is several times smaller.
+    """
+    current = Restacked(profile.stacks, profile.traces.stack) if keeps_addresses else _by_function(profile)
     for transform in query.transforms:
         if len(current.stacks):
             stacks, moves = _apply(profile, current.stacks, transform)
@@ -30,6 +33,16 @@ def restack(profile: Profile, query: Query) -> Restacked:
 def nearest(stacks: Stacks, marked: Flags) -> I32:
     """For each node, the nearest marked one among itself and its callers, or -1."""
     return inherit(stacks.parent, np.where(marked, np.arange(len(stacks)), -1).astype(np.int32))
+
+
+@once_per_profile
+def _by_function(profile: Profile) -> Restacked:
+    frames = profile.frames
+    # An inlined function keeps a frame for each function that it is in, so that annotate finds the right one.
+    functions, first = group(frames.function, frames.function[frames.host])
+    interner = Interner()
+    moves = interner.intern_tree(profile.stacks.parent, first[functions][profile.stacks.frame])
+    return Restacked(_stacks(interner), moves[profile.traces.stack])
 
 
 def _apply(profile: Profile, stacks: Stacks, transform: Transform) -> tuple[Stacks, I32]:

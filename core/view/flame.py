@@ -82,7 +82,9 @@ class FlameLayout:
         box = Box(root, None, 0, 0, width)
         self._levels = [[box]]
         for place in zoom:
-            box.children = [Box(box.node.children(0)[place], box, place, 0, width)]
+            wide = box.node.children(box.node.weight / max(width, 1))
+            node = wide[place] if place < len(wide) else box.node.children(0)[place]
+            box.children = [Box(node, box, place, 0, width)]
             self._levels.append(box.children)
             box = box.children[0]
         self._column = box.node.weight / max(width, 1) or 1  # the weight of one
@@ -157,12 +159,7 @@ def call_flame(graph: CallGraph, order: Order, search: str = "") -> Flame:
     root = _CallFlameNode(graph, graph.tree(order))
 
     def trail(subject: Subject) -> list[int]:
-        node, places = root.call, []
-        for function in graph.route_to(subject.function, order):
-            children = node.children()
-            places.append([graph.profile.frames.function[child.frame] for child in children].index(function))
-            node = children[places[-1]]
-        return places
+        return graph.trail_to(subject.function, root.call)
 
     if not search:
         return Flame(root, trail)

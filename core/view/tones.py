@@ -1,27 +1,19 @@
 """Tells the kernel, libraries, JIT code and the program's own code apart."""
 
-from weakref import WeakKeyDictionary
+import numpy as np
 
 from perftui.core.binary import Binary, BinaryKind
-from perftui.core.profile import Mode, Profile
+from perftui.core.profile import Mode, Profile, once_per_profile
 from perftui.core.view.cells import Tone
 
-_tones: WeakKeyDictionary[Profile, list[Tone]] = WeakKeyDictionary()
 
-
+@once_per_profile
 def frame_tones(profile: Profile) -> list[Tone]:
     """By frame. PLAIN is the program's own code."""
-    if profile not in _tones:
-        by_binary = [_binary_tone(binary) for binary in profile.binaries]
-        functions = profile.functions
-        by_function = [
-            by_binary[binary] if is_user else Tone.KERNEL
-            for binary, is_user in zip(
-                functions.binary.tolist(), (functions.mode == Mode.USER).tolist(), strict=True
-            )
-        ]
-        _tones[profile] = [by_function[function] for function in profile.frames.function.tolist()]
-    return _tones[profile]
+    functions = profile.functions
+    choices = np.array([*map(_binary_tone, profile.binaries), Tone.KERNEL], object)
+    by_function = choices[np.where(functions.mode == Mode.USER, functions.binary, -1)]
+    return list(by_function[profile.frames.function])
 
 
 def _binary_tone(binary: Binary) -> Tone:

@@ -46,9 +46,6 @@ class _TreeTable(Table):
             Cell(self._names[frame], tone),
         ]
 
-    def function_of(self, node: CallNode) -> int:
-        return int(self.graph.profile.frames.function[node.frame])
-
 
 class _NodeItem(Item):
     """With a `leaf`, the item is one of that function's callers, and Self is the leaf's."""
@@ -74,9 +71,8 @@ class _NodeItem(Item):
 class TopDownTable(_TreeTable):
     def __init__(self, graph: CallGraph) -> None:
         super().__init__(graph)
-        self._tops = graph.tree(Order.CALLER).children(
-            graph.total * graph.histogram.query.percent_limit / 100
-        )
+        self._root = graph.tree(Order.CALLER)
+        self._tops = self._root.children(graph.total * graph.histogram.query.percent_limit / 100)
 
     def __len__(self) -> int:
         return len(self._tops)
@@ -91,15 +87,8 @@ class TopDownTable(_TreeTable):
         return self._places(subject)[1:]
 
     def _places(self, subject: Subject) -> list[int]:
-        """The place among its siblings of each node on the way to the subject, as far as they are shown."""
-        nodes, places = self._tops, []
-        for function in self.graph.route_to(subject.function, Order.CALLER):
-            functions = [self.function_of(node) for node in nodes]
-            if function not in functions:
-                break
-            places.append(functions.index(function))
-            nodes = nodes[places[-1]].children(self.least)
-        return places
+        trail = self.graph.trail_to(subject.function, self._root, self.least)
+        return trail if trail and trail[0] < len(self) else []
 
 
 class BottomUpTable(_TreeTable):

@@ -1,5 +1,6 @@
 """The views of a report, each made from the same profile and query."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from enum import StrEnum
 from typing import NamedTuple
@@ -43,12 +44,14 @@ def show(
     view: View,
     layout: Layout,
     progress: Progress,
-    known: Histogram | None = None,
+    known: Sequence[Histogram] = (),
 ) -> Shown:
-    """`known` is used again if it is the histogram that the view needs."""
+    """The sums of a `known` histogram are used again if they are those that the view needs."""
     wanted = _histogram_query(query, view)
-    is_known = known is not None and known.profile is profile and known.query == wanted
-    histogram = known if known is not None and is_known else Histogram(profile, wanted, progress)
+    reused = (other.rearranged(wanted) for other in known if other.profile is profile)
+    histogram = next((found for found in reused if found is not None), None)
+    if histogram is None:
+        histogram = Histogram(profile, wanted, progress)
     match view:
         case View.TABLE:
             return Shown(histogram, ReportTable(histogram, layout, progress))
