@@ -7,6 +7,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from perftui.app import flag_values, flags
+from perftui.app.annotate_flags import add_annotate_flags
 from perftui.app.report_flags import parse_fields
 from perftui.core.analysis.diff.event_pairs import pair_events
 from perftui.core.analysis.diff.ranking import Compute, Ranking
@@ -60,6 +61,7 @@ def add_diff_flags(parser: ArgumentParser) -> None:
     # Here --time takes a value for each file.
     parser.register("type", flag_values.time_ranges, _times_by_file)
     flags.add_transform_flags(parser)
+    add_annotate_flags(parser)
     flags.refuse_flags(parser, _REFUSED)
 
 

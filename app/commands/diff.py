@@ -5,10 +5,12 @@ import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from functools import partial
 from threading import Event
 
 from perftui.app import diff_flags, flags
+from perftui.app.annotate_flags import annotate_options
 from perftui.app.console import print_lines, print_notices, progress_bars
 from perftui.app.loader import load_profile
 from perftui.core.analysis.diff.comparison import Comparison
@@ -17,14 +19,17 @@ from perftui.core.analysis.diff.ranking import Compute, Ranking, ranked_rows, re
 from perftui.core.analysis.query import TreeStyle
 from perftui.core.errors import PerftuiError
 from perftui.core.load.options import LoadOptions
-from perftui.core.profile import Profile
-from perftui.core.progress import Cancelled, Phase, Progress
+from perftui.core.profile import Profile, StackSource
+from perftui.core.progress import Cancelled, Phase, Progress, no_progress
 from perftui.core.view.diff.table import DiffTable, RowsTable
 from perftui.core.view.diff.text import diff_lines, regression_line
+lazy from perftui.app.screens.diff import DiffScreen
+lazy from perftui.app.terminal import browse
 lazy from perftui.core.analysis.diff.trees import PairedTrees
 lazy from perftui.core.export.diff_json import diff_json
 lazy from perftui.core.view.diff.cycles_table import CyclesTable
 lazy from perftui.core.view.diff.tree_items import tree_items
+lazy from perftui.core.view.diff.views import Diff, show_diff
 
 REGRESSED = 1
 
@@ -37,6 +42,8 @@ def run(args: Namespace) -> int:
     diff_flags.settle_files(args)
     ranking = diff_flags.diff_ranking(args)
     paths = [*files for files in diff_flags.side_files(args)]
+    if flags.wants_screen(args) and args.fail_above is None:
+        return _browse(paths, ranking, args)
     stacks = _prints_trees(args) or diff_flags.filters_need_stacks(args)
     options = flags.load_options(args, stacks=stacks, branches=ranking.compute is Compute.CYCLES)
     with progress_bars(args.quiet) as progress:
@@ -60,6 +67,30 @@ def run(args: Namespace) -> int:
     for failure in failures:
         print(f"perftui: {failure}", file=sys.stderr)
     return REGRESSED if failures else 0
+
+
+def _browse(paths: Sequence[str], ranking: Ranking, args: Namespace) -> int:
+    """The table comes first and the stacks after it, unless it needs them or a file cannot be read twice."""
+    annotating, whole = annotate_options(args), flags.load_options(args)
+    diff_flags.diff_tree(args)  # so that a bad -g is refused before any file is read
+    needs_all = diff_flags.filters_need_stacks(args) or ranking.compute is Compute.CYCLES
+    is_lazy = not needs_all and all(path != "-" and os.path.isfile(path) for path in paths)
+    options = replace(whole, stacks=False, branches=False) if is_lazy else whole
+    distinct = list(dict.fromkeys(paths))
+
+    def first_screen(loaded: list[Profile]) -> DiffScreen:
+        profiles = [loaded[distinct.index(path)] for path in paths]
+        events, query = diff_flags.event_sides(profiles, args), diff_flags.diff_query(profiles, args)
+        diff = Diff(profiles, events, query, ranking, diff_flags.diff_layout(args), side=ranking.order or 1)
+        diff = replace(diff, layout=replace(diff.layout, is_separated=False))
+        recorded = [*profile.events for profile in loaded]
+        has_more = any(event.has_branches or event.stack_source is not StackSource.NONE for event in recorded)
+        reload = partial(load_together, paths, whole, args.inline) if is_lazy and has_more else None
+        return DiffScreen(show_diff(diff, query, None, no_progress), annotating, reload)
+
+    return browse(
+        [(path, partial(load_profile, path, options, args.inline)) for path in distinct], first_screen
+    )
 
 
 def load_together(

@@ -53,6 +53,7 @@ def ranked_rows(comparison: Comparison, ranking: Ranking) -> I32:
     present = figures.is_present
     if ranking.baseline_only:
         rows = rows[present[0, rows] & present[1:, rows].any(axis=0)]
+    rows = rows[figures.share[:, rows].max(axis=0) >= comparison.query.percent_limit]
     scores = _scores(figures, ranking)
     scores[0] = np.where(present[0], figures.share[0], -np.inf)
     # Of the rows with no result, the new ones come before those that the side lacks.

@@ -1,5 +1,6 @@
 """One call tree for all the runs of a comparison. A node's children are found when they are asked for."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,7 +10,7 @@ from perftui.core.analysis._paths import flatten
 from perftui.core.analysis._walker import Walker
 from perftui.core.analysis.diff.comparison import Comparison
 from perftui.core.analysis.diff.figures import SAMPLES, Figures, sum_weights
-from perftui.core.analysis.names import function_names
+from perftui.core.analysis.names import function_names, functions_where
 from perftui.core.analysis.query import Order
 from perftui.core.arrays import F64, I32, I64, group, spans
 from perftui.core.profile import Profile
@@ -39,13 +40,13 @@ class PairedTrees:
         self._weights: F64 = np.stack([sum_weights(*run, len(first)).T for run in by_run], axis=2)
 
         parents, pairs = interner.pairs()
-        self._starts, frames = flatten(parents, pairs.astype(np.int32), leaf[first])
+        self._starts, self._frames = flatten(parents, pairs.astype(np.int32), leaf[first])
         self._by_row = np.argsort(row[first], kind="stable")
         self._row_starts = spans(np.bincount(row[first], minlength=len(comparison)))
         shares = Figures(comparison.ground, self._weights.transpose(1, 2, 0)).share.sum(axis=0)
         sizes = np.ceil(shares / 100 * _WHOLE).astype(np.int64)
         self._walker = Walker(
-            self._starts, frames, np.arange(len(comparison.pairing), dtype=np.int32), sizes, sizes
+            self._starts, self._frames, np.arange(len(comparison.pairing), dtype=np.int32), sizes, sizes
         )
         self._run, self._frame = _examples(comparison)
 
@@ -54,6 +55,32 @@ class PairedTrees:
         paths = (
             self._by_row if row is None else self._by_row[self._row_starts[row] : self._row_starts[row + 1]]
         )
+        return self._root(paths, order)
+
+    def root_through(self, is_match: Callable[[str], object]) -> PairedNode:
+        """Above the chains that pass through a function whose name matches."""
+        pairing = self.comparison.pairing
+        matches = np.zeros(len(pairing), np.bool)
+        for profile, pairs in zip(pairing.profiles, pairing.pairs, strict=True):
+            matches[pairs] = functions_where(profile, is_match)
+        return self._root(np.unique(self._paths_of(np.flatnonzero(matches[self._frames]))), Order.CALLER)
+
+    def route_to(self, pair: int, order: Order, side: int) -> list[int]:
+        """The pairs down to the given one, along its heaviest path in the baseline and on a side."""
+        paths = self._paths_of(np.flatnonzero(self._frames == pair))
+        share = Figures(self.comparison.ground, self._weights[paths].transpose(1, 2, 0)).share
+        sizes = share[0] + share[side]
+        if not sizes.any():
+            return []
+        path = paths[sizes.argmax()]
+        frames = self._frames[self._starts[path] : self._starts[path + 1]]
+        route: list[int] = frames[:: 1 if order is Order.CALLEE else -1].tolist()
+        return route[: route.index(pair) + 1]
+
+    def _paths_of(self, positions: I64) -> I64:
+        return self._starts.searchsorted(positions, "right") - 1
+
+    def _root(self, paths: I64, order: Order) -> PairedNode:
         places = 0 if order is Order.CALLEE else self._starts[paths + 1] - self._starts[paths] - 1
         cursors = paths << 32 | places
         figures = Figures(self.comparison.ground, self._weigh(cursors)[:, :, None])

@@ -22,6 +22,7 @@ _NUMBER_WIDTH = 14
 _FORMULA_WIDTH = 70
 _SIGNED_WIDTH = 7
 _BAR_WIDTH = 6
+_NOISE_ON_SCREEN = Column(amounts.NOISE_MARK, ColumnKind.FIGURE, 1)
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,7 +45,7 @@ def diff_fields(comparison: Comparison, ranking: Ranking, layout: DiffLayout) ->
         if layout.focus == side:
             fields.append(_bar_field(comparison, ranking, side))
         if layout.focus in (None, side):
-            (last if layout.is_separated else fields).extend(_change_fields(comparison, side))
+            (last if layout.is_separated else fields).extend(_change_fields(comparison, layout, side))
     return arranged([*fields, *key_fields(comparison, layout)], layout) + arranged(last, layout)
 
 
@@ -155,7 +156,7 @@ def _period_field(comparison: Comparison, title: str, side: int) -> Field:
     return Field(column, lambda row: Cell(f"{period[row]:.0f}" if present[row] else ""))
 
 
-def _change_fields(comparison: Comparison, side: int) -> Iterator[Field]:
+def _change_fields(comparison: Comparison, layout: DiffLayout, side: int) -> Iterator[Field]:
     figures = comparison.figures
     either = figures.is_present[0] | figures.is_present[side]
     change = partial(amounts.change_cell, figures, side, is_time=amounts.counts_time(comparison))
@@ -164,7 +165,7 @@ def _change_fields(comparison: Comparison, side: int) -> Iterator[Field]:
         lambda row: change(row) if either[row] else Cell(""),
     )
     yield Field(
-        figure_column(comparison, "Noise", side, 1),
+        _NOISE_ON_SCREEN if layout.focus else figure_column(comparison, "Noise", side, 1),
         lambda row: amounts.noise_cell(figures, side, row) if either[row] else Cell(""),
     )
 
