@@ -42,7 +42,10 @@ def app_for(command):
         return 0
 
     module = f"perftui.app.commands.{command.split()[0]}"
-    with mock.patch("perftui.app.flags.wants_screen", return_value=True), mock.patch(f"{module}.browse", build):
+    with (
+        mock.patch("perftui.app.flags.wants_screen", return_value=True),
+        mock.patch(f"{module}.browse", build),
+    ):
         output(command)
     return apps[0]
 

@@ -103,7 +103,7 @@ class Walker:
                     previous = -1
                 # Among the frames that it shares with the path before, the answer is known.
                 known: cython.int = self._shared[path] if previous >= 0 else 0
-                depth: cython.int = length - 1 if step > 0 else previous if previous >= 0 else 0
+                depth: cython.int = length - 1 if step > 0 else max(previous, 0)
                 outermost: cython.longlong = self._starts[path + 1] - 1
                 while known <= depth < length and key >= 0 and keys[self._frames[outermost - depth]] != key:
                     depth -= step
