@@ -1,6 +1,6 @@
 """`perftui report`."""
 
-from argparse import ArgumentParser, Namespace
+from argparse import SUPPRESS, ArgumentParser, Namespace
 from dataclasses import replace
 from functools import partial
 lazy import json
@@ -47,7 +47,6 @@ _REFUSED = (
     ("--latency --parallelism", "the timeline (T) shows how many threads ran when"),
     ("-I --show-info", "--header prints what perftui reads of the header"),
     ("-v --verbose", "the health page (!) says where binaries were looked for"),
-    ("--stdio-color", "--stdio output is never coloured"),
 )
 
 
@@ -67,6 +66,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         metavar="WIDTHS",
         help="0 fits the text",
     )
+    add("--stdio-color", choices=("never", "auto"), help=SUPPRESS)  # text is never coloured
     add("--header", action="store_true", help="print the recording's header too")
     add("--header-only", action="store_true", help="print only the header")
     add("--stats", action="store_true", help="print how many records of each type there are")

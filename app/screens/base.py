@@ -2,7 +2,7 @@
 
 import os
 from argparse import ArgumentTypeError
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from typing import ClassVar
 
@@ -150,7 +150,7 @@ class ResultScreen(Screen[None], inherit_bindings=False):
 
     def _own_bindings(self) -> Iterator[Binding]:
         """Those of perftui's classes, less any key that a subclass has bound again."""
-        chains: list[list[DOMNode]] = [*([widget] for widget in self.query("*")), [self, self.app]]
+        chains: list[Sequence[DOMNode]] = [*([widget] for widget in self.query("*")), (self, self.app)]
         for nodes in chains:
             owners = [owner for node in nodes for owner in type(node).__mro__]
             declared = [vars(o).get("BINDINGS", []) for o in owners if o.__module__.startswith("perftui")]

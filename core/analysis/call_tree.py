@@ -13,15 +13,18 @@ from perftui.core.analysis.paths import Paths
 from perftui.core.analysis.query import FrameKey, Order
 from perftui.core.arrays import I32, I64, group
 from perftui.core.profile import FunctionKind, Profile
+from perftui.core.progress import Progress, no_progress
 
 
 class FrameLabels:
     """Which frames are one node of a tree, and what that node is called."""
 
-    def __init__(self, profile: Profile, key: FrameKey) -> None:
+    def __init__(self, profile: Profile, key: FrameKey, progress: Progress = no_progress) -> None:
         self._profile = profile
         self._key = key
         frames = profile.frames
+        if key is not FrameKey.FUNCTION:
+            names.source_places(profile, np.arange(len(frames)), progress)  # now, while progress can be shown
         self.numbers: I32  # by frame
         match key:
             case FrameKey.FUNCTION:
@@ -84,7 +87,7 @@ class CallTrees:
     def root(self, cursors: I64, order: Order) -> CallNode:
         """A node with no frame, whose children are the frames under the cursors."""
         tops = self.walker.split(cursors, 0, 0)
-        period, count = (sum(top[figure] for top in tops) for figure in (1, 2))
+        period, count = sum(period for _, period, _, _ in tops), sum(count for _, _, count, _ in tops)
         return CallNode(self, _step(order), -1, period, count, cursors)
 
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from perftui.core.analysis._paths import Incidence
 from perftui.core.analysis.call_tree import CallNode, CallTrees, FrameLabels
-from perftui.core.analysis.names import rank_texts, shown_functions
+from perftui.core.analysis.names import rank_texts, shown_functions, source_places
 from perftui.core.analysis.paths import Paths, branch_paths, own_frames, stack_paths
 from perftui.core.analysis.query import Basis, FrameKey, Query, TreeOptions, TreeStyle
 from perftui.core.analysis.selection import Selection, Total, select
@@ -31,12 +31,13 @@ class Histogram:
     def __init__(self, profile: Profile, query: Query, progress: Progress = no_progress) -> None:
         self.profile = profile
         self.query = query
+        progress(Phase.RESORTING, 0, len(profile.traces))
         self.selection: Selection = select(profile, query)
         self._progress = progress
         self._texts: dict[str, list[str]] = {}
         self._shown_frames: Flags = shown_functions(profile, query)[profile.frames.function]
         self._trace_contexts = self._identify(Domain.TRACE, np.arange(len(profile.traces), dtype=np.int32))
-        self.labels = FrameLabels(profile, _tree_key(query))
+        self.labels = FrameLabels(profile, _tree_key(query), progress)
 
         paths, self._frame_keys, self._event_totals = self._gather()
         self.paths: Paths = paths
@@ -46,6 +47,7 @@ class Histogram:
         self._incidence = Incidence(
             paths.starts, paths.frames, paths.own, contexts, self._frame_keys, query.children
         )
+        progress(Phase.RESORTING, 0, len(self._incidence.row_frame))
         # What stands for each entry.
         self.frame: I32 = self._incidence.row_frame
         self.trace: I32 = paths.trace[self._incidence.row_path]
@@ -175,7 +177,8 @@ class Histogram:
         wanted = np.zeros(len(self.profile.frames), np.bool)
         wanted[frames] = True
         distinct = np.flatnonzero(wanted & self._shown_frames).astype(np.int32)
-        self._progress(Phase.RESORTING, 0, len(distinct))
+        if any(KEYS[name].needs_lines for name in self.query.sort):
+            source_places(self.profile, distinct, self._progress)  # here, where its progress can be shown
         keys = np.full(len(wanted), -1, np.int32)
         keys[distinct] = self._identify(Domain.FRAME, distinct)
         return keys

@@ -2,7 +2,8 @@
 
 import os
 import re
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
+from itertools import pairwise
 
 import numpy as np
 
@@ -10,8 +11,10 @@ from perftui.core.analysis.query import Query
 from perftui.core.arrays import I32, Array, Flags, Integers
 from perftui.core.binary import SourceFrame
 from perftui.core.profile import FunctionKind, Mode, Profile, once_per_profile
+from perftui.core.progress import Phase, Progress, no_progress
 
 INLINED_SUFFIX = " (inlined)"
+_FRAMES_A_REPORT = 4096
 
 
 def matcher(pattern: str) -> Callable[[str], object]:
@@ -72,27 +75,51 @@ def function_offsets(profile: Profile, frames: Integers) -> list[int]:
     return offsets.tolist()  # type: ignore[no-any-return]
 
 
-def source_places(profile: Profile, frames: Integers) -> list[SourceFrame | None]:
-    """The source line that each frame was at, if its binary knows.
+def source_places(
+    profile: Profile, frames: Integers, progress: Progress = no_progress
+) -> list[SourceFrame | None]:
+    """The source line that each frame was at, if its binary knows. Each is looked up once.
 
     A frame that others were inlined into is at the line of that call. Otherwise it is at the innermost
     line, which can be in the file of an inlined function.
     """
-    table = profile.frames
-    places: list[SourceFrame | None] = [None] * len(frames)
-    binaries = profile.functions.binary[table.function[frames]]
-    is_expanded = np.zeros(len(table), np.bool)
-    is_expanded[table.host[table.inline_depth > 0]] = True
-    addresses = table.lookup_address
+    table, known = profile.frames, _known_places(profile)
+    wanted = frames.tolist()
+    if missing := sorted(set(wanted).difference(known)):
+        rows = np.array(missing)
+        is_expanded = np.zeros(len(table), np.bool)
+        is_expanded[table.host[table.inline_depth > 0]] = True
+        levels = np.where(is_expanded[table.host[rows]], -1 - table.inline_depth[rows], 0).tolist()
+        for place, chain in source_chains(profile, rows, progress):
+            known[missing[place]] = chain[levels[place]] if chain and chain[levels[place]].line else None
+    return [known[frame] for frame in wanted]
+
+
+def source_chains(
+    profile: Profile, frames: Integers, progress: Progress
+) -> Iterator[tuple[int, tuple[SourceFrame, ...]]]:
+    """Each place in `frames`, in no particular order, with the functions whose source its frame was in."""
+    binaries = profile.functions.binary[profile.frames.function[frames]]
+    addresses = profile.frames.lookup_address[frames]
     order = np.argsort(binaries, kind="stable")
-    for rows in np.split(order, np.flatnonzero(np.diff(binaries[order])) + 1) if len(frames) else ():
-        mine = frames[rows]
-        chains = profile.binaries[binaries[rows[0]]].source_frames(addresses[mine])
-        levels = np.where(is_expanded[table.host[mine]], -1 - table.inline_depth[mine], 0)
-        for row, chain, level in zip(rows.tolist(), chains, levels.tolist(), strict=True):
-            if chain and chain[level].line:
-                places[row] = chain[level]
-    return places
+    ends = {
+        *(np.flatnonzero(np.diff(binaries[order])) + 1).tolist(),
+        *range(0, len(frames), _FRAMES_A_REPORT),
+        len(frames),
+    }
+    for start, end in pairwise(sorted(ends)):
+        progress(Phase.RESORTING, start, len(frames))
+        places = order[start:end]
+        yield from zip(
+            places.tolist(),
+            profile.binaries[binaries[places[0]]].source_frames(addresses[places]),
+            strict=True,
+        )
+
+
+@once_per_profile
+def _known_places(profile: Profile) -> dict[int, SourceFrame | None]:
+    return {}
 
 
 def source_line(place: SourceFrame) -> str:

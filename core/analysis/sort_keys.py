@@ -10,7 +10,7 @@ import numpy as np
 from perftui.core.analysis import names
 from perftui.core.analysis.query import Query
 from perftui.core.analysis.transforms import nearest
-from perftui.core.arrays import I32, Array, Integers
+from perftui.core.arrays import I32, Array, Integers, group
 from perftui.core.errors import PerftuiError
 from perftui.core.profile import Branches, BranchFlag, FunctionKind, Profile, once_per_profile
 
@@ -37,6 +37,7 @@ class SortKey:
     label: _Lookup[list[str]]
     is_numeric: bool = False  # its rows are in the order of `identify`, and not of their labels
     needs_address: bool = False  # whether it tells the frames of one function apart
+    needs_lines: bool = False
     rank: _Lookup[Integers] | None = None  # another order, or a quicker way to the usual one
     frames: Callable[[Profile, I32], I32] | None = None  # for a key that names code: the frames that it names
 
@@ -60,10 +61,10 @@ def parent_functions(profile: Profile, query: Query, traces: I32) -> I32:
 
 def _source_key(title: str, label: _Lookup[list[str]]) -> SortKey:
     def identify(profile: Profile, query: Query, rows: I32) -> I32:
-        distinct, back = np.unique(rows, return_inverse=True)
-        return names.number_texts(label(profile, query, distinct))[back]
+        back, first = group(rows)
+        return names.number_texts(label(profile, query, rows[first]))[back]
 
-    return SortKey(title, Domain.FRAME, identify, label, needs_address=True)
+    return SortKey(title, Domain.FRAME, identify, label, needs_address=True, needs_lines=True)
 
 
 def _thread_key(title: str, ids: Callable[[Profile], I32]) -> SortKey:
@@ -99,7 +100,8 @@ def _symbols(profile: Profile, query: Query, frames: I32) -> list[str]:
 @once_per_profile
 def _function_labels(profile: Profile) -> Array[np.object_]:
     shown = names.function_names(profile, np.arange(len(profile.functions)))
-    return np.array(_MODE_PREFIXES, object)[profile.functions.mode] + np.array(shown, object)
+    prefixes = _pick(_MODE_PREFIXES, profile.functions.mode)
+    return np.array(list(map(str.__add__, prefixes, shown, strict=True)), object)
 
 
 @once_per_profile

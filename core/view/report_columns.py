@@ -10,7 +10,7 @@ import numpy as np
 from perftui.core.analysis.histogram import Histogram
 from perftui.core.analysis.query import Basis, Query
 from perftui.core.analysis.sort_keys import KEYS
-from perftui.core.arrays import I32, I64
+from perftui.core.arrays import I32, I64, group
 from perftui.core.progress import Progress
 from perftui.core.view.cells import Cell, Column, ColumnKind, Tone, heat, percent, percent_cell
 from perftui.core.view.tones import frame_tones
@@ -128,10 +128,9 @@ def _side_by_side(figures: Sequence[object], width: int, tone: Tone) -> Cell:
 
 def _ipc_field(histogram: Histogram, progress: Progress) -> Field:
     profile = histogram.profile
-    functions, of_entry = np.unique(
-        profile.frames.function[profile.frames.host[histogram.frame]], return_inverse=True
-    )
-    ipc, coverage = function_ipc(profile, histogram.selection, functions, progress)
+    functions = profile.frames.function[profile.frames.host[histogram.frame]]
+    of_entry, first = group(functions)
+    ipc, coverage = function_ipc(profile, histogram.selection, functions[first], progress)
     texts = [
         "-     -" if isnan(average) else f"{average:<5.2f} [{100 * covered:5.1f}%]"
         for average, covered in zip(ipc.tolist(), coverage.tolist(), strict=True)

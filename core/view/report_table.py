@@ -57,7 +57,6 @@ class ReportTable(Table):
         least = query.tree.least(self._total, 0)
         weights = histogram.children_period[query.order_by_event]
         has_trees = histogram.has_trees and style is not TreeStyle.NONE
-        # Here and not when a row opens, because naming frames by their source lines can take long.
         self._names = histogram.labels.names if has_trees else []
         self._has_tree = (weights >= least) & (weights > 0) & has_trees
 
