@@ -57,14 +57,14 @@ class Builder:
         if len(self._tables) + len(samples.event) > limits.SAMPLES:
             raise window.extent.source.error(f"is over the limit of {limits.SAMPLES:,} samples")
         views = self._memory.views(batch.pid, samples.moment)
-        names = self._threads.names(batch.tid, samples.moment)
+        namings = self._threads.namings(batch.tid, samples.moment)
         digests = batch.digests(
-            np.stack([*views, names, samples.event]), window.rank, self._chains is not None
+            np.stack([*views, namings, samples.event]), window.rank, self._chains is not None
         )
         originals = self._tables.add_samples(batch.time, samples.period, digests)
         if len(originals):
             seen = Views(views.user[originals], views.kernel[originals])
-            self._add_originals(window, samples.take(originals), seen, names[originals])
+            self._add_originals(window, samples.take(originals), seen, namings[originals])
         if self._branches:
             starts, ends, flags = batch.branches()
             kinds = np.full(len(ends), EITHER_MODE << 1, np.uint8)
@@ -72,7 +72,7 @@ class Builder:
             self._worker.submit(partial(self._branches.add, starts, places, flags))
         self._prefetch(self._memory.newly_hit())
 
-    def _add_originals(self, window: Window, samples: Decoded, views: Views, names: I32) -> None:
+    def _add_originals(self, window: Window, samples: Decoded, views: Views, namings: I32) -> None:
         batch = samples.batch
         found = (
             self._chains.read(window, samples, views) if self._chains else chains.sampled_addresses(samples)
@@ -81,12 +81,13 @@ class Builder:
             found = chains.innermost(found, max(1, self._max_stack))
         places = self._memory.locate(views, found.starts, found.addresses, found.kinds)
         words = contexts(
-            self._threads.rows(batch.pid, batch.tid, names), samples.event, batch.cpu, found.flaws
+            self._threads.numbers(batch.pid, batch.tid, namings), samples.event, batch.cpu, found.flaws
         )
         self._worker.submit(partial(self._tables.add_originals, found.starts, places, words))
 
     def finish(self, path: str) -> Profile:
-        samples, traces, stacks = self._tables.finish()
+        threads, thread_rows = self._threads.finish()
+        samples, traces, stacks = self._tables.finish(thread_rows)
         if samples.period.sum(dtype=np.float64) >= limits.TOTAL_PERIOD:
             raise self._reader.header.extent.source.error("has periods whose sum is over the limit of 2**62")
         frames, functions, binaries = name_frames(Places(*self._tables.frames.pairs()), self._binary)
@@ -95,7 +96,7 @@ class Builder:
             self._events,
             samples,
             traces,
-            self._threads.finish(),
+            threads,
             stacks,
             frames,
             functions,

@@ -29,7 +29,8 @@ def name_frames(places: Places, binary_of: Callable[[int], Binary]) -> Named:
         lookup = file.addresses(offsets[rows] - is_return[rows])
         address[rows], symbol[rows] = lookup + is_return[rows], file.symbols_at(lookup)
     is_named = symbol >= 0
-    function, firsts = group(tags >> 1 << 1 | is_named, np.where(is_named, symbol.astype(np.uint64), offsets))
+    keys: U64 = np.where(is_named, symbol.astype(np.uint64), offsets)
+    function, firsts = group(tags >> 1 << 1 | is_named, keys)
     symbols = _symbols(binaries, binary[firsts], symbol[firsts], offsets[firsts], address[firsts])
     functions = Functions(
         [found.name for found in symbols],
@@ -49,7 +50,7 @@ def _symbols(
     binaries: Sequence[Binary], binary: I32, numbers: I32, offsets: U64, addresses: U64
 ) -> list[Symbol]:
     """An offset that no symbol holds stands for itself."""
-    found = {}
+    found: dict[int, Symbol] = {}
     named = np.flatnonzero(numbers >= 0)
     for file, rows in zip(binaries, _rows_of_each(binary[named], len(binaries)), strict=True):
         if len(rows):

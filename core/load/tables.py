@@ -75,7 +75,7 @@ class SampleTables:
         stacks = self._nodes.intern_paths(starts, self.frames.intern(*places))
         self._trace_of_original.extend(self._traces.intern(stacks, contexts))
 
-    def finish(self) -> tuple[Samples, Traces, Stacks]:
+    def finish(self, thread_rows: I32) -> tuple[Samples, Traces, Stacks]:
         self._digests = Interner()
         trace, trace_of_original = self._original.finish(), self._trace_of_original.finish()
         for start in range(0, len(trace), _PIECE):
@@ -84,7 +84,7 @@ class SampleTables:
         threads, rest = contexts.view(np.int32).reshape(-1, 2).T
         traces = Traces(
             rest & (1 << _CPU_SHIFT) - 1,
-            threads.copy(),
+            thread_rows[threads],
             ((rest & (1 << _FLAWS_SHIFT) - 1) >> _CPU_SHIFT) - 1,
             stacks,
             (rest.view(np.uint32) >> _FLAWS_SHIFT).astype(np.uint8),

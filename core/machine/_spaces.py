@@ -117,10 +117,13 @@ class Spaces:
                 if before >= 0:
                     self._roots[i] = self._roots[before]
                     self._code_roots[i] = 0 if action == EXEC else self._code_roots[before]
+                root: cython.int = cython.cast(
+                    cython.int, self._code_roots[i] if action == LOAD_CODE else self._roots[i]
+                )
                 if action == LOAD_CODE:
-                    self._code_roots[i] = self._with_map(self._code_roots[i], starts[i], ends[i], i)
+                    self._code_roots[i] = self._with_map(root, starts[i], ends[i], i)
                 elif action != FORK and action != EXEC:
-                    self._roots[i] = self._with_map(self._roots[i], starts[i], ends[i], i)
+                    self._roots[i] = self._with_map(root, starts[i], ends[i], i)
                 current[processes[i]] = i
 
     def newly_hit(self) -> list[int]:
@@ -356,4 +359,6 @@ class Timeline:
     def _is_until(self, entry: cython.int, key: cython.int, moment: cython.longlong) -> cython.bint:
         if not 0 <= entry < len(self._keys):
             return entry < 0
-        return self._keys[entry] < key or (self._keys[entry] == key and self._moments[entry] <= moment)
+        found: cython.int = self._keys[entry]
+        since: cython.longlong = self._moments[entry]
+        return found < key or (found == key and since <= moment)

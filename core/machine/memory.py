@@ -113,7 +113,7 @@ def _host_maps(rows: Array[np.void]) -> Array[np.void]:
     is_guest = (cpumode == records.CPUMODE_GUEST_KERNEL) | (cpumode == records.CPUMODE_GUEST_USER)
     is_map = (rows["kind"] == Record.MMAP) | (rows["kind"] == Record.MMAP2)
     keep = is_symbol | (is_map & ~is_guest)
-    maps = rows[keep]
+    maps: Array[np.void] = rows[keep]
     maps["pid"][cpumode[keep] == records.CPUMODE_KERNEL] = KERNEL_PID
     return maps
 
@@ -135,7 +135,8 @@ def _maps(rows: Array[np.void], refs: list[BinaryRef], binaries: I32, biases: U6
 
 
 def _ends(starts: U64, sizes: U64) -> U64:
-    return starts + np.minimum(sizes, _TOP - starts)
+    ends: U64 = starts + np.minimum(sizes, _TOP - starts)
+    return ends
 
 
 def _forks(rows: Array[np.void]) -> _History:

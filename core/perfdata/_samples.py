@@ -105,13 +105,13 @@ class BadSample(Exception):
 class Batch:
     """Samples of one window. A field that was not recorded is -1 for pid, tid and cpu, and 0 otherwise."""
 
-    time = cython.declare(object, visibility="readonly")
-    period = cython.declare(object, visibility="readonly")
-    ip = cython.declare(object, visibility="readonly")
-    kind = cython.declare(object, visibility="readonly")  # of the ip
-    pid = cython.declare(object, visibility="readonly")
-    tid = cython.declare(object, visibility="readonly")
-    cpu = cython.declare(object, visibility="readonly")
+    time: Any = cython.declare(object, visibility="readonly")
+    period: Any = cython.declare(object, visibility="readonly")
+    ip: Any = cython.declare(object, visibility="readonly")
+    kind: Any = cython.declare(object, visibility="readonly")  # of the ip
+    pid: Any = cython.declare(object, visibility="readonly")
+    tid: Any = cython.declare(object, visibility="readonly")
+    cpu: Any = cython.declare(object, visibility="readonly")
     _data: Bytes
     _positions: Ints
     _events: Ints
@@ -259,7 +259,8 @@ class Batch:
             if room:
                 parts.dump_size = min(room, self._count(at, end))
                 at += 8
-        return at <= end
+        fits: cython.bint = at <= end
+        return fits
 
     @cython.cfunc
     @cython.inline
@@ -311,7 +312,7 @@ class Batch:
                 used += 1
                 # The user frames come from the branch stack or the stack dump, if there is one.
                 lbr_depth: cython.int = parts.branch_count if shape.has_lbr_stack else 0
-                skips_user: cython.bint = lbr_depth or (parts.abi and parts.dump_size)
+                skips_user: cython.bint = lbr_depth > 0 or (parts.abi > 0 and parts.dump_size > 0)
                 chain: Pointer = data + parts.chain_at
                 length: cython.int = parts.chain_length
                 kind: cython.int = 2 * USER

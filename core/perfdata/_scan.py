@@ -29,8 +29,8 @@ AUXTRACE = cython.declare(cython.uint, 71)
 class Split:
     """Where the whole records at the start of some bytes lie."""
 
-    samples = cython.declare(object, visibility="readonly")
-    others = cython.declare(object, visibility="readonly")
+    samples: Any = cython.declare(object, visibility="readonly")
+    others: Any = cython.declare(object, visibility="readonly")
     # Where the next record starts. A trace that follows its record can put this past the bytes.
     end = cython.declare(cython.longlong, visibility="readonly")
     is_stuck = cython.declare(cython.bint, visibility="readonly")  # that record's size is impossible

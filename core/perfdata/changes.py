@@ -98,7 +98,7 @@ class ChangeCollector:
     def __init__(self, layout: Layout, order: ByteOrder) -> None:
         self._layout = layout
         self._order = order
-        self._parts = [np.zeros(0, CHANGE)]
+        self._parts: list[Array[np.void]] = [np.zeros(0, CHANGE)]
         self._count = 0
         self._texts: dict[Record, dict[bytes, int]] = {kind: {} for kind in _SHAPES}
 

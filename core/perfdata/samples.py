@@ -53,8 +53,13 @@ class Decoded:
     moment: I64  # comparable with that of a change
 
     def take(self, rows: I64) -> Decoded:
-        columns = self.event, self.recorded_event, self.period, self.moment
-        return Decoded(self.batch.take(rows), *(column[rows] for column in columns))
+        return Decoded(
+            self.batch.take(rows),
+            self.event[rows],
+            self.recorded_event[rows],
+            self.period[rows],
+            self.moment[rows],
+        )
 
 
 class SampleDecoder:

@@ -12,7 +12,6 @@ from perftui.core.perfdata.features import Feature
 from perftui.core.perfdata.header import Header
 from perftui.core.profile import Event
 
-_RULE = "========"
 _SECOND = 10**9
 _CLOCKS = {0: "realtime", 1: "monotonic", 4: "monotonic_raw", 7: "boottime", 11: "tai"}
 _NOTES = {
@@ -43,7 +42,7 @@ def host(header: Header, sample_times: Sequence[int]) -> Host:
 
 
 def header_lines(header: Header, events: Sequence[Event]) -> list[str]:
-    return [_RULE, *_file(header), *_machine(header), *_events(header, events), *_recorder(header), _RULE]
+    return [*_file(header), *_machine(header), *_events(header, events), *_recorder(header)]
 
 
 def _stated_times(header: Header) -> tuple[int, ...]:
@@ -131,5 +130,6 @@ def _recorder(header: Header) -> Iterator[str]:
     if reference := read(Feature.CLOCK_DATA, features.clock_reference):
         clock = _CLOCKS.get(reference.clock_id, "unknown")
         date = time.strftime("%F %T", time.localtime(reference.wall_time // _SECOND))
+        date += f".{reference.wall_time % _SECOND // 1000:06}"
         yield f"clockid: {clock} ({reference.clock_id})"
         yield f"reference time: {date} = {reference.wall_time / _SECOND:.6f} (TOD) = {reference.time / _SECOND:.9f} ({clock})"

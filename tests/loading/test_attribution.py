@@ -34,6 +34,16 @@ def test_a_sample_takes_the_name_of_its_time(tmp_path):
     assert comms(loaded(data, tmp_path)) == ["second", ":7", r"first\x1b\xff", r"first\x1b\xff", "swapper"]
 
 
+def test_a_threads_rows_end_with_its_last_name(tmp_path):
+    data = PerfData()
+    for time, name in enumerate(["a", "b", "a", "unsampled"], 1):
+        data.comm(7, name, time=time)
+    for time in 3, 2, 1:
+        data.sample(SHOP, pid=7, time=time)
+    profile = loaded(data, tmp_path)
+    assert (profile.threads.comm, comms(profile)) == (["b", "a", "unsampled"], ["a", "b", "a"])
+
+
 @pytest.mark.parametrize("event", [{"fields": "-time"}, {"switches": set()}])
 def test_without_times_the_order_in_the_file_decides(tmp_path, event):
     data = shop(**event)
