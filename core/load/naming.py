@@ -29,7 +29,8 @@ def name_frames(places: Places, binary_of: Callable[[int], Binary]) -> Named:
         lookup = file.addresses(offsets[rows] - is_return[rows])
         address[rows], symbol[rows] = lookup + is_return[rows], file.symbols_at(lookup)
     is_named = symbol >= 0
-    keys: U64 = np.where(is_named, symbol.astype(np.uint64), offsets)
+    keys = offsets.copy()
+    keys[is_named] = symbol[is_named]
     function, firsts = group(tags >> 1 << 1 | is_named, keys)
     symbols = _symbols(binaries, binary[firsts], symbol[firsts], offsets[firsts], address[firsts])
     functions = Functions(

@@ -322,7 +322,10 @@ class Batch:
                     if address < FIRST_MARKER:
                         addresses[used], kinds[used] = address, kind
                         # The sampled address stands for the first entry of its own context.
-                        if (depth or kind != ip_kind[i]) and not (skips_user and kind >> 1 == USER):
+                        # Kernel frames over a user-mode sample are from after it: the interrupt came late.
+                        if ip_kind[i] == 2 * USER:
+                            used += (kind == 2 * USER + 1) & (not skips_user)
+                        elif (depth or kind != ip_kind[i]) and not (skips_user and kind >> 1 == USER):
                             used += 1
                         depth += 1
                         kind |= 1

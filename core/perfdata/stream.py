@@ -6,7 +6,7 @@ lazy from compression import zstd
 
 import numpy as np
 
-from perftui.core.arrays import I32, U8, Array, Flags, Integers
+from perftui.core.arrays import I32, U8, Array, Integers
 from perftui.core.errors import RecordingError
 from perftui.core.perfdata import limits
 from perftui.core.perfdata._scan import Split
@@ -58,8 +58,7 @@ class Window:
         return found
 
     def positions(self, *kinds: Record) -> I32:
-        is_wanted: Flags = np.logical_or.reduce([self.kinds == int(kind) for kind in kinds])
-        found: I32 = self.others[is_wanted]
+        found: I32 = self.others[np.logical_or.reduce([self.kinds == int(kind) for kind in kinds])]
         return found
 
     def misc(self, positions: I32) -> I32:

@@ -18,6 +18,7 @@ K = KERNEL_START
         (SHOP, [], ["shop+0x0"]),
         (SHOP, [USER, SHOP + 1, SHOP + 2], ["shop+0x0", "shop+0x2r"]),
         (K, [KERNEL, K, K + 1, USER, SHOP, SHOP + 2], [kernel(0), kernel(1, "r"), "shop+0x0", "shop+0x2r"]),
+        (SHOP, [KERNEL, K, K + 1, USER, SHOP + 1, SHOP + 2], ["shop+0x0", "shop+0x2r"]),
         (K, [USER, SHOP], [kernel(0), "shop+0x0"]),
         (K, [KERNEL, K, HYPERVISOR, SHOP], [kernel(0), "[unknown]+0x400000"]),
         (SHOP, [USER, SHOP, SHOP + 2, 2**64 - 7, SHOP], ["shop+0x0"]),
