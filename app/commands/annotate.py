@@ -60,6 +60,12 @@ def add_arguments(parser: ArgumentParser) -> None:
         [
             ("--objdump --addr2line", "perftui disassembles and reads line tables by itself"),
             ("--data-type --type-stat --insn-stat", "perftui does not profile data types"),
+            ("-D --dump-raw-trace", "use perf report -D"),
+            ("--itrace", "perf inject --itrace turns a hardware trace into samples"),
+            ("--ignore-vmlinux", "the kernel's code comes from its vmlinux"),
+            ("--no-demangle", "a mangled name will do as SYMBOL, but is shown demangled"),
+            ("--gtk --stdio-color", "only the terminal screen has colours"),
+            ("-v --verbose", "the health page of perftui report (!) says where binaries were looked for"),
         ],
     )
 

@@ -21,7 +21,8 @@ from perftui.core.analysis.annotation import (
     routine_of,
 )
 from perftui.core.analysis.annotation_source import SourceMap, map_source
-from perftui.core.analysis.query import Query
+from perftui.core.analysis.events import event_tables
+from perftui.core.analysis.query import Basis, Query
 from perftui.core.disasm import Flow
 from perftui.core.profile import Profile
 from perftui.core.progress import Progress
@@ -61,6 +62,7 @@ class AnnotateScreen(ResultScreen):
         key("shift+tab", "next_hot(-1)", "Go to the previous line by cost"),
         key("greater_than_sign", "next_function(1)", "Annotate the next function by cost"),
         key("less_than_sign", "next_function(-1)", "Annotate the previous function by cost"),
+        key("e", "next_event", "Annotate for the next event"),
         key("slash", "search(1)", "Search forward"),
         key("question_mark", "search(-1)", "Search backward"),
         key("n", "search_again(1)", "Search again"),
@@ -270,6 +272,20 @@ class AnnotateScreen(ResultScreen):
             raise NoCode(f"No function costs {'less' if step > 0 else 'more'}")
 
         self._open(find)
+
+    def action_next_event(self) -> None:
+        events = self._query.events
+        tables = event_tables(self._profile, None if len(events) > 1 else False)
+        if len(tables) < 2 or events not in tables:
+            self.say("The recording has no other event")
+            return
+        events = tables[(tables.index(events) + 1) % len(tables)]
+        basis = self._query.basis if self._profile.events[events[0]].has_branches else Basis.SAMPLES
+        self._query = replace(self._query, events=events, basis=basis)
+        del self._annotator
+        self._history.clear()
+        routine = self.listing.annotation.routine
+        self._open(lambda: routine)
 
     def action_search(self, direction: int) -> None:
         def search(text: str) -> None:

@@ -11,24 +11,37 @@ from perftui.core.analysis.names import shown_functions
 from perftui.core.analysis.query import Query
 from perftui.core.profile import FunctionKind, Profile, StackSource
 
+# What compilers and runtimes put around the name in the source.
+_ADDITIONS = re.compile(
+    r"""
+      ^JS:o?[~^+*]?'? | \ \S+:\d+:\d+$              # V8's tier, and its place
+    | ^py:: | (?<!:):[/<].*                            # Python's mark, and its file
+    | ^\S+\ (?=[\w.$<>/]+\(.*\)$) | \([^()]*\)$     # Java's types
+    | \[.*\]$ | \.abi0$                             # Go's type arguments, and its wrappers
+    | @@?[A-Z].*                                    # a symbol version
+    | (?:\.(?:isra|constprop|part|lto_priv)\.\d+)+$  # GCC's clones
+    """,
+    re.VERBOSE,
+)
+
 
 def functions_called(profile: Profile, query: Query, wanted: str) -> list[int]:
-    """Rows of Profile.functions, by their whole name, or else without scope, template arguments or version."""
+    """Rows of Profile.functions, by their whole name, or else by the name that their source gives them."""
     table = profile.functions
     rows: list[int] = np.flatnonzero(
         shown_functions(profile, query) & (table.kind == FunctionKind.NAMED)
     ).tolist()
-    shortened = re.compile(rf"(?:^|::){re.escape(wanted)}(?:$|<.*>$|@@?[A-Z])")
+    shortened = re.compile(rf"(?:^|::|/|\.(?!cold$)){re.escape(wanted)}(?:$|<.*>$)")
     tests: tuple[Callable[[int], object], ...] = (
         lambda row: wanted in (table.name[row], table.linkage_name[row]),
-        lambda row: shortened.search(table.name[row]),
+        lambda row: shortened.search(_ADDITIONS.sub("", table.name[row])),
     )
     for test in tests:
         if found := list(filter(test, rows)):
             return found
     names = list(dict.fromkeys(table.name[row] for row in rows))
     similar = [name for name in names if wanted in name][:3] or difflib.get_close_matches(wanted, names)
-    hint = f"; did you mean {', '.join(similar)}?" if similar else unnamed_code_hint(profile)
+    hint = unnamed_code_hint(profile) + (f"; did you mean {', '.join(similar)}?" if similar else "")
     if not profile.has_stacks and any(event.stack_source is not StackSource.NONE for event in profile.events):
         hint = f" (--source-only counts callees too){hint}"
     raise NoCode(f"{profile.recording.path} has no samples in a function named {wanted}{hint}")

@@ -36,6 +36,7 @@ class Health:
     cut_by: frozendict[Flaw, int]
     callerless: int  # the sampled function kept no frame pointer, so the walk skipped its caller
     stack_sources: frozenset[StackSource]
+    skips_stacks: bool  # they were recorded but not loaded, so their flaws are not known
     binaries: Sequence[BinaryHealth]  # those with something to report, worst first
     throttles: int
     notices: Sequence[str]
@@ -49,6 +50,7 @@ def assess(profile: Profile, events: Sequence[int]) -> Health:
     unresolved = _unresolved(profile, counts)
     callerless = _callerless(profile, counts)
     by_flaws = sum_by(traces.flaws, counts, 256)
+    sources = frozenset(profile.events[event].stack_source for event in events)
     return Health(
         samples=samples,
         unresolved=int(unresolved.sum()),
@@ -56,7 +58,8 @@ def assess(profile: Profile, events: Sequence[int]) -> Health:
         cut_short=samples - int(by_flaws[0]),
         cut_by=frozendict((flaw, int(by_flaws[np.arange(256) & flaw != 0].sum())) for flaw in Flaw),
         callerless=int(callerless.sum()),
-        stack_sources=frozenset(profile.events[event].stack_source for event in events),
+        stack_sources=sources,
+        skips_stacks=not profile.has_stacks and bool(sources - {StackSource.NONE}),
         binaries=_binaries(profile, np.stack([unresolved, _unwinding_stops(profile, counts), callerless], 1)),
         throttles=recording.throttles,
         notices=recording.notices,

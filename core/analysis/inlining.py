@@ -5,12 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 
+from perftui.core.analysis.names import source_chains
 from perftui.core.arrays import I32, spans
 from perftui.core.binary import SourceFrame
 from perftui.core.profile import Frames, FunctionKind, Functions, Profile, Stacks
-from perftui.core.progress import Phase, Progress, no_progress
-
-FRAMES_PER_LOOKUP = 20_000
+from perftui.core.progress import Progress, no_progress
 
 # A binary, a mode and a linkage name, with the function's number and its name as shown.
 type _Inlined = dict[tuple[int, int, str], tuple[int, str]]
@@ -50,22 +49,11 @@ def _look_up(profile: Profile, progress: Progress) -> Iterator[tuple[int, int, i
     on_stack = np.zeros(len(frames), np.bool)
     on_stack[profile.stacks.frame] = True
     wanted = np.flatnonzero(on_stack & (functions.kind[frames.function] == FunctionKind.NAMED))
-    binaries = functions.binary[frames.function[wanted]]
-    order = np.argsort(binaries, kind="stable")
-    cuts = np.union1d(
-        np.flatnonzero(np.diff(binaries[order])) + 1, np.arange(0, len(wanted), FRAMES_PER_LOOKUP)
-    )
-    addresses = frames.lookup_address
-    done = 0
-    for batch in np.split(wanted[order], cuts)[1:]:
-        progress(Phase.RESORTING, done, len(wanted))
-        owners = frames.function[batch]
-        binary = int(functions.binary[owners[0]])
-        found = profile.binaries[binary].source_frames(addresses[batch])
-        for frame, mode, sources in zip(batch.tolist(), functions.mode[owners].tolist(), found, strict=True):
-            yield frame, binary, mode, sources
-        done += len(batch)
-    progress(Phase.RESORTING, done, len(wanted))
+    owners = frames.function[wanted]
+    places = np.column_stack([wanted, functions.binary[owners], functions.mode[owners]]).tolist()
+    for place, sources in source_chains(profile, wanted, progress):
+        frame, binary, mode = places[place]
+        yield frame, binary, mode, sources
 
 
 def _add_frames(frames: Frames, hosts: I32, functions: I32) -> Frames:

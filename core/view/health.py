@@ -24,7 +24,8 @@ def health_line(health: Health) -> str:
         parts.append(_counted(len(health.notices), "notice"))
     if health.throttles:
         parts.append("throttled")
-    while len(line := f"Health: {', '.join(parts) or 'no sample is unresolved, lost or cut short'}") > WIDTH:
+    absent = "unresolved or lost" if health.skips_stacks else "unresolved, lost or cut short"
+    while len(line := f"Health: {', '.join(parts) or f'no sample is {absent}'}") > WIDTH:
         parts.pop()
     return line
 
@@ -63,7 +64,7 @@ def _stack_topics(health: Health) -> Iterator[list[str]]:
         yield [
             f"{_share(count, health.samples)} cut short by the size of the stack dump",
             *_prose("perf copied too little of the stack, so outer callers have too low a Children share."),
-            _fix("perf record --call-graph dwarf,65528 (the largest; the default is 8192)"),
+            _fix("perf record --call-graph dwarf,65528 (the largest copy)"),
         ]
     if count := health.cut_by[Flaw.DEPTH_LIMIT]:
         yield [

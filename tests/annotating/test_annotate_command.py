@@ -83,6 +83,9 @@ def test_ipc_of_a_function_that_can_be_counted_by_hand(annotate, tmp_path):
         ([*DEMO, "--source-dir", "nowhere"], "--source-dir nowhere: no such folder"),
         ([*DEMO, "--prefix-strip", "1"], "--prefix-strip needs --prefix"),
         ([*DEMO, "--objdump", "x"], "--objdump is not supported"),
+        ([*DEMO, "--itrace=i1us"], "--itrace is not supported"),
+        ([*DEMO, "-v"], "-v is not supported"),
+        ([*DEMO[:2], "read"], "named read.*; raytrace has no symbols .*--binary-dir"),
     ],
 )
 def test_one_line_names_the_cause(annotate, flags, message):

@@ -58,6 +58,15 @@ def test_enter_follows_jumps_and_calls_and_esc_returns():
     assert drive(app_for(total_profile()), *steps) == [ADD, JNE, ADD, "100.00 ← retq", CALL, JNE]
 
 
+def test_e_cycles_through_the_events():
+    profile = total_profile(samples="1 total+2\n1 @1 total+10", events=("a", "b"))
+    assert drive(app_for(profile), "e", "e") == [
+        "100.00 2: addq (%rdi), %rax",
+        "100.00 decq %rsi",
+        "100.00 2: addq (%rdi), %rax",
+    ]
+
+
 def test_a_function_without_samples_can_be_entered():
     assert drive(app_for(total_profile(samples="1 total+5")), "enter")[-1] == "nop"
 

@@ -28,6 +28,13 @@ def test_a_sound_profile():
     assert health.binaries == []
 
 
+def test_stacks_that_were_not_read_are_not_called_whole():
+    profile = make_profile("1 main;work")
+    events = [replace(profile.events[0], stack_source=StackSource.DWARF)]
+    health = assess(replace(profile, has_stacks=False, events=events), [0])
+    assert health_line(health) == "Health: no sample is unresolved or lost"
+
+
 def test_unresolved_counts_the_samples_of_the_events_asked_for():
     profile = make_profile("100 x3 main\n1 main;lib!0x10\n1 x9 @1 0x20", events=("a", "b"))
     assert health_line(assess(profile, [0])) == "Health: 25.0% unresolved"

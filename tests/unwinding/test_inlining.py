@@ -2,7 +2,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from perftui.core.analysis import inlining
+from perftui.core.analysis import names
 from perftui.core.analysis.inlining import with_inline_frames
 from perftui.core.binary import SourceFrame
 from perftui.core.profile import FunctionKind
@@ -81,9 +81,9 @@ def test_nothing_to_add():
 
 
 def test_each_frame_is_looked_up_once_with_progress(monkeypatch):
-    monkeypatch.setattr(inlining, "FRAMES_PER_LOOKUP", 2)
+    monkeypatch.setattr(names, "_FRAMES_A_REPORT", 2)
     profile = profile_of("1 a+1;b+1;c+1;a+1\n1 b+1;lib!d+1")
     seen = []
     with_inline_frames(profile, lambda *step: seen.append(step))
     assert [binary.asked for binary in profile.binaries] == [3, 1]
-    assert seen == [(Phase.RESORTING, done, 4) for done in (0, 2, 3, 4)]
+    assert seen == [(Phase.RESORTING, done, 4) for done in (0, 2, 3)]
