@@ -65,7 +65,7 @@ class Window:
         return self.numbers(np.uint16, positions + 4).astype(np.int32)
 
     def ends(self, positions: I32) -> I32:
-        return positions + self.numbers(np.uint16, positions + 6)
+        return positions + self.numbers(np.uint16, positions + 6).astype(np.int32)
 
     def records(self, *kinds: Record) -> Iterator[tuple[int, bytes]]:
         """The position and the bytes of each record of some types."""
