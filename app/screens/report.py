@@ -18,6 +18,7 @@ from perftui.app.screens.report_panes import NeighboursPane, TimelinePane
 from perftui.core.analysis.health import Health, assess
 from perftui.core.analysis.histogram import Histogram
 from perftui.core.analysis.query import Order, Query, TreeStyle
+from perftui.core.analysis.timeline import other_times
 from perftui.core.profile import Profile
 from perftui.core.progress import Progress
 from perftui.core.view.cells import Cell, Tone
@@ -25,13 +26,14 @@ from perftui.core.view.health import health_details, health_line
 from perftui.core.view.listing_style import AnnotateOptions
 from perftui.core.view.table import Subject, Table
 from perftui.core.view.title import title_cells
-from perftui.core.view.views import Shown, View, show
+from perftui.core.view.views import Shown, View, show, stack_query
 from perftui.widgets.caption import Caption
 from perftui.widgets.flame_graph import FlameGraph
 from perftui.widgets.keys import key
 from perftui.widgets.outline_view import OutlineView
 from perftui.widgets.timeline_view import TimelineView
 lazy from perftui.app.screens.annotate import AnnotateScreen
+lazy from perftui.app.screens.diff import range_diff_screen
 
 _TALL = 40  # lines, from which the callers and callees are open at first
 _BY_EVENT = "Order by that event of a group"
@@ -277,10 +279,12 @@ class ReportScreen(BrowserScreen):
         self.set_focus(self.timeline if self.timeline.is_open else self.main_view)
 
     def action_compare_range(self) -> None:
-        inside = self.shown.histogram.query
+        inside = stack_query(self.shown.histogram.query)
         if not inside.times:
             self.say("Pick a time range first: T opens the timeline")
             return
+        outside = replace(inside, times=other_times(inside.times))
+        self.app.push_screen(range_diff_screen(self.shown.histogram.profile, inside, outside, self._annotating))
 
     def action_next_pane(self) -> None:
         self.focus_next()
