@@ -12,6 +12,9 @@ from typing import NamedTuple, Protocol
 
 from perftui.core.arrays import I32, U64
 
+# Ends the name of JIT code at an address that other code held earlier, when nothing says which one ran.
+REUSED_SUFFIX = " (or older code)"
+
 
 class BinaryKind(Enum):
     FILE = auto()  # an executable or a shared library

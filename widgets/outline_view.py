@@ -46,6 +46,10 @@ class OutlineView(LineList):
         """Puts the cursor on the subject's row, at the same height and as open as the row that it was on."""
         old, height = self.outline, self.cursor - self.scroll_offset.y
         self.outline = Outline(table)
+        if old and subject and table.is_nested and type(old.table) is type(table):
+            # A transform may have taken the function away, and then its nearest caller will do.
+            callers = (old[line].item.subject for line in reversed(self._lineage(old)))
+            subject = next((s for s in callers if s and s.profile is subject.profile and table.trail(s)), subject)
         line = table.find(subject) if subject else 0
         if subject and (trail := table.trail(subject)):
             line = self.outline.open_trail(line, trail)
@@ -89,10 +93,7 @@ class OutlineView(LineList):
         """The names from the top of the cursor's tree down to the cursor."""
         if not self.outline:
             return []
-        lines = [self.cursor]
-        while (parent := self.outline.parent_of(lines[-1])) != lines[-1]:
-            lines.append(parent)
-        items = [self.outline[line].item for line in reversed(lines)]
+        items = [self.outline[line].item for line in self._lineage(self.outline)]
         return [self._names_in(item) for item in items if item.shape is items[-1].shape]
 
     def dump(self) -> Iterator[str]:
@@ -165,6 +166,13 @@ class OutlineView(LineList):
     def action_toggle_titles(self) -> None:
         self.title_lines = 1 - self.title_lines
         self.show_lines(self.cursor)
+
+    def _lineage(self, outline: Outline) -> list[int]:
+        """The lines from the top of the cursor's tree down to the cursor."""
+        lines = [self.cursor]
+        while (parent := outline.parent_of(lines[-1])) != lines[-1]:
+            lines.append(parent)
+        return lines[::-1]
 
     def _fitted(self, table: Table, width: int) -> ScreenLines:
         if self._lines is None or self._lines.table is not table or self._lines.width != width:

@@ -10,7 +10,7 @@ from textual.message import Message
 
 from perftui.core.analysis.timeline import Lanes, Timeline
 from perftui.core.view.cells import Cell
-from perftui.core.view.timeline_lines import LABEL_WIDTH, TimelineLines
+from perftui.core.view.timeline_lines import TimelineLines, label_width
 from perftui.widgets.keys import key
 from perftui.widgets.line_list import CursorMoved, LineList
 
@@ -58,10 +58,10 @@ class TimelineView(LineList):
 
     @property
     def slots(self) -> int:
-        return max(self.size.width - 1 - LABEL_WIDTH, _FEWEST_SLOTS)
+        return max(self.size.width - 1 - self._margin, _FEWEST_SLOTS)
 
     def show_timeline(self, timeline: Timeline) -> None:
-        self._lines, self._anchor = TimelineLines(timeline), None
+        self._lines, self._anchor = TimelineLines(timeline, self._margin), None
         self._slot = min(self._slot, len(timeline.edges) - 2)
         self.set_open(self.is_open)
 
@@ -145,13 +145,13 @@ class TimelineView(LineList):
         self.post_message(self.Outdated())
 
     def on_mouse_down(self, event: events.MouseDown) -> None:
-        if LABEL_WIDTH <= event.x < LABEL_WIDTH + self.slots:
+        if self._margin <= event.x < self._margin + self.slots:
             self._is_dragging, self._anchor = True, None
             self.capture_mouse()
-            self.action_slide(event.x - LABEL_WIDTH - self._slot)
+            self.action_slide(event.x - self._margin - self._slot)
 
     def on_mouse_move(self, event: events.MouseMove) -> None:
-        if self._is_dragging and (slots := event.x - LABEL_WIDTH - self._slot):
+        if self._is_dragging and (slots := event.x - self._margin - self._slot):
             self.action_extend(slots)
 
     def on_mouse_up(self) -> None:
@@ -163,8 +163,16 @@ class TimelineView(LineList):
                 self.action_pick()
 
     def on_resize(self) -> None:
-        if self._lines is None or len(self._lines.timeline.edges) != self.slots + 1:
+        if (
+            self._lines is None
+            or len(self._lines.timeline.edges) != self.slots + 1
+            or self._lines.margin != self._margin
+        ):
             self.post_message(self.Outdated())
+
+    @property
+    def _margin(self) -> int:
+        return label_width(self.size.width)
 
     @property
     def _marked(self) -> range | None:

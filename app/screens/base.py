@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from typing import ClassVar
 
-from textual.binding import Binding, BindingType
+from textual.binding import ActiveBinding, Binding, BindingType
 from textual.dom import DOMNode
 from textual.screen import Screen
 
@@ -42,6 +42,12 @@ class ResultScreen(Screen[None], inherit_bindings=False):
         super().__init__()
         self.status = Caption(id="status", classes="folding")
         self._has_message = False
+
+    @property
+    def active_bindings(self) -> dict[str, ActiveBinding]:
+        """Quit and help first, where a narrow footer does not cut them off."""
+        bindings = super().active_bindings
+        return dict(sorted(bindings.items(), key=lambda item: item[1].binding.action not in ("quit", "help")))
 
     def dump(self) -> tuple[str, Iterable[str]]:
         """The name of the file that P writes, before its number, and the lines. They are read in the background."""

@@ -118,6 +118,8 @@ class BrowserScreen(ResultScreen):
 
     def describe_cursor(self) -> Iterable[Cell]:
         subject = self.pane.subject
+        if self.zooms and not self.pane.full_name:
+            return [Cell("Nothing to show under these zooms: Esc undoes the last", Tone.DIM)]
         dso = subject.dso if subject and subject.frame >= 0 else ""
         return Cell(self.pane.full_name), Cell(dso and f"  {dso}", Tone.DIM)
 

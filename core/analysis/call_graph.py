@@ -1,6 +1,8 @@
 """The samples of a histogram by function alone: totals, direct callers and callees, whole-program trees."""
 
 from functools import cached_property
+from heapq import heappop, heappush
+from itertools import count
 from typing import NamedTuple
 
 import numpy as np
@@ -88,18 +90,12 @@ class CallGraph:
         return int(self._period.sum(where=passes))
 
     def trail_to(self, function: int, root: CallNode, least: float = 0) -> list[int]:
-        """Which child to take at each level of a `tree`, on a heavy way to the function.
+        """Which child to take at each level of a `tree` to reach the function's heaviest node.
 
         It stops before a node below the top that weighs less than `least`.
         """
-        # The guide walks only the samples that pass through the function.
-        guide = self.trees.root(self.trees.whole(self._paths_through(function), root.order), root.order)
         node, places = root, list[int]()
-        while guide.frame < 0 or self._function[guide.frame] != function:
-            # Asking for heavy children first saves sorting thousands of light ones.
-            if not (children := guide.children(guide.period / 64) or guide.children()):
-                break
-            guide = children[0]
+        for guide in self._way_to(function, root.order):
             siblings = node.children(guide.period)
             place = [self._function[sibling.frame] for sibling in siblings].index(self._function[guide.frame])
             node = siblings[place]
@@ -107,6 +103,21 @@ class CallGraph:
                 break
             places.append(place)
         return places
+
+    def _way_to(self, function: int, order: Order) -> tuple[CallNode, ...]:
+        """Searches heaviest first, in the tree of only the samples that pass through the function."""
+        root = self.trees.root(self.trees.whole(self._paths_through(function), order), order)
+        ways: list[tuple[int, int, tuple[CallNode, ...]]] = [(0, 0, ())]
+        arrivals = count(-1, -1)  # among equals the newest goes first, so the search goes deep and ends soon
+        while ways:
+            *_, way = heappop(ways)
+            node = way[-1] if way else root
+            if way and self._function[node.frame] == function:
+                return way
+            # Asking for heavy children first saves sorting thousands of light ones.
+            for child in node.children(root.period / 256) or node.children()[:1]:
+                heappush(ways, (-child.period, next(arrivals), (*way, child)))
+        return ()
 
     def _paths_through(self, function: int) -> I32:
         incidence = self._incidence

@@ -1,19 +1,27 @@
 """Shares a screen's width between columns, and shortens names that do not fit."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
 from rich.cells import cell_len, set_cell_size
 
+from perftui.core.analysis.names import INLINED_SUFFIX
+from perftui.core.binary import REUSED_SUFFIX
 from perftui.core.view.cells import Column, ColumnKind
 
 ELLIPSIS = "…"
 _NARROWEST_NAME = 18
 _NARROWEST_LABEL = 6
 _NAMES_SHARE = 0.6  # of the width that figures leave
-_BRACKETS = re.compile(r"operator ?[<>=()-]+|->|[<>()]")
-_MODE_PREFIX = re.compile(r"(?:\[.\] )?")
+_BRACKETS = re.compile(r"operator ?[<>=()-]+|->|\(\*\w+\)|[<>()]")  # the first three only look like brackets
+_SHORT_MARKS = frozendict({INLINED_SUFFIX: " (inl)", REUSED_SUFFIX: " (?)"})
+_PARTS = re.compile(rf"^(\[.\] )?(.*?)({'|'.join(map(re.escape, _SHORT_MARKS))})?$")
+_INNER_PATH = re.compile(r"(?<=[<(, &])(?:[a-z_]\w*(?:::|\.))+(?=[\w$]+[<>,)\[ *&])")
+_FOLDERS = re.compile(r"(?<=[ :])/\S*/")  # of the source file in a JavaScript or Python name
+_TRAIT = re.compile(r"^<(.+?) as .*?>(?=::)")
+_JAVA_RETURN_TYPE = re.compile(r"^[\w.$\[\]]+ (?=[\w.$<>…]+\(…?\)$)")
+_SCOPE = re.compile(r"(?:::|/|\.(?!\w+:\d|py$))(?=[^\W\d]|[(~{])")  # not the dot of a file's name
 
 
 def fit_columns(columns: Sequence[Column], width: int) -> list[int]:
@@ -54,20 +62,29 @@ def clip(text: str, width: int) -> str:
 
 @lru_cache(maxsize=4096)
 def shorten(name: str, width: int) -> str:
-    """Gives up what says least first: nested template arguments, then outer namespaces, then the end."""
+    """The fullest form of a name that fits, or else the start of its shortest."""
     if cell_len(name) <= width:
         return name
-    for depth in (3, 2, 1):
-        name = _without_nesting(name, depth)
-        if cell_len(name) <= width:
-            return name
-    start = len(_MODE_PREFIX.findall(name)[0])
-    prefix, scopes = name[:start], name[start:].split("::")
-    for dropped in range(1, len(scopes)):
-        name = f"{prefix}{ELLIPSIS}{'::'.join(scopes[dropped:])}"
-        if cell_len(name) <= width:
-            break
-    return clip(name, width)
+    prefix, core, mark = _PARTS.findall(name)[0]
+    suffix = _SHORT_MARKS[mark] if mark else ""
+    room = width - len(prefix) - len(suffix)
+    for form in _shorter_forms(core):
+        if cell_len(form) <= room:
+            return prefix + form + suffix
+    return prefix + clip(form, room) + suffix if room > len(suffix) else clip(prefix + form, width)
+
+
+def _shorter_forms(name: str) -> Iterator[str]:
+    """Gives up what says least first: folders, paths and nesting in brackets, then a return type, then scopes."""
+    yield name
+    yield (name := _INNER_PATH.sub("", _FOLDERS.sub("", name)))
+    for depth in (3, 2):
+        yield (name := _without_nesting(name, depth))
+    # In Rust's <Type as Trait>::method, the type tells most.
+    name = _without_nesting(_TRAIT.sub(r"\1", name), 1)
+    yield (name := _JAVA_RETURN_TYPE.sub("", name))
+    for scope in _SCOPE.finditer(name):
+        yield ELLIPSIS + name[scope.end() :]
 
 
 def _without_nesting(name: str, depth: int) -> str:

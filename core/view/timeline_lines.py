@@ -10,12 +10,18 @@ from perftui.core.analysis.timeline import Lanes, Timeline
 from perftui.core.view.cells import Cell, Tone, percent_cell
 from perftui.core.view.fitting import clip
 
-LABEL_WIDTH = 26  # the columns before the first slot
+_SHARE_WIDTH = 8
 _BARS = " ▁▂▃▄▅▆▇█"
 
 
+def label_width(width: int) -> int:
+    """The columns before the first slot."""
+    return max(min(width // 3, 34), _SHARE_WIDTH + 8)
+
+
 class TimelineLines:
-    def __init__(self, timeline: Timeline) -> None:
+    def __init__(self, timeline: Timeline, margin: int) -> None:
+        self.margin = margin
         self.timeline = timeline
         self._all = timeline.counts.sum(axis=0)
         self._lane_peak = int(timeline.counts.max(initial=1))
@@ -40,7 +46,7 @@ class TimelineLines:
             for height in np.ceil(counts * ((len(_BARS) - 1) / peak) - 1e-9).astype(int).tolist()
         ]
         share = percent_cell(self.timeline.periods[line - 1] if line else self._total, self._total)
-        width = LABEL_WIDTH - 9
+        width = self.margin - _SHARE_WIDTH - 1
         cells = [
             Cell(f"{share.text:>7} ", Tone.DIM),
             Cell(set_cell_size(clip(self.label(line), width), width + 1)),
@@ -64,7 +70,7 @@ class TimelineLines:
             f"▏{self.seconds(edges[slot])}".ljust(step) for slot in range(0, len(edges) - step // 2, step)
         )
         return ("  Share " + ("CPU" if self.timeline.kind is Lanes.CPUS else "Thread")).ljust(
-            LABEL_WIDTH
+            self.margin
         ) + ticks
 
     def lines(self) -> Iterator[str]:

@@ -192,9 +192,9 @@ def test_a_time_range_or_a_thread_filters_the_view():
 
 def test_dragging_on_the_timeline_picks_a_range():
     async def scenario(pilot):
-        await pilot.mouse_down(offset=(30, 1))
-        await pilot.hover(offset=(50, 1))
-        await pilot.mouse_up(offset=(50, 1))
+        await pilot.mouse_down(offset=(40, 1))
+        await pilot.hover(offset=(60, 1))
+        await pilot.mouse_up(offset=(60, 1))
         await settle(pilot)
         return screen_lines(pilot.app)
 
@@ -308,3 +308,9 @@ def test_no_color_uses_no_colour(monkeypatch):
     assert all(
         colour is None or colour.is_default for style in styles for colour in (style.color, style.bgcolor)
     )
+
+
+def test_a_time_range_is_compared_with_the_rest():
+    keys = ["T", "space", "full_stop", "enter", "equals_sign"]
+    assert "the range" in after_keys(REPORT, *keys, size=TALL)[0]
+    assert after_keys(REPORT, *keys, "escape") == after_keys(REPORT, *keys[:-1])

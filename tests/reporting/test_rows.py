@@ -177,7 +177,8 @@ def test_the_symbol_has_first_claim_on_the_width(width):
     ("width", "expected"),
     [
         (99, "[.] std::map<int, std::pair<int, long> >::operator<<"),
-        (46, "[.] std::map<int, std::pair<…> >::operator<<"),
+        (48, "[.] std::map<int, pair<int, long> >::operator<<"),
+        (40, "[.] std::map<int, pair<…> >::operator<<"),
         (30, "[.] std::map<…>::operator<<"),
         (24, "[.] …map<…>::operator<<"),
         (16, "[.] …operator<<"),
@@ -186,3 +187,29 @@ def test_the_symbol_has_first_claim_on_the_width(width):
 )
 def test_long_names_lose_what_says_least_first(width, expected):
     assert shorten("[.] std::map<int, std::pair<int, long> >::operator<<", width) == expected
+
+
+@pytest.mark.parametrize(
+    ("name", "width", "expected"),
+    [
+        (
+            "<alloc::string::String as core::cmp::PartialEq>::eq (inlined)",
+            45,
+            "<String as PartialEq>::eq (inl)",
+        ),
+        ("<alloc::vec::Vec<T> as core::ops::Drop>::drop", 14, "Vec<…>::drop"),
+        (
+            "java.lang.Object java.util.HashMap.merge(java.lang.Object, int)",
+            56,
+            "java.lang.Object java.util.HashMap.merge(Object, int)",
+        ),
+        ("java.lang.Object java.util.HashMap.merge(java.lang.Object, int)", 18, "…HashMap.merge(…)"),
+        ("py::parse:/usr/lib/python3/ast.py", 18, "py::parse:ast.py"),
+        ("long W.fib(int)", 9, "W.fib(…)"),
+        ("net/http.(*conn).serve", 16, "…(*conn).serve"),
+        ("runtime.mapassign_faststr", 12, "…mapassign_…"),
+        ("JS:*weigh /srv/app/churn.js:10:50", 26, "JS:*weigh churn.js:10:50"),
+    ],
+)
+def test_other_languages_keep_their_function_names(name, width, expected):
+    assert shorten(name, width) == expected

@@ -20,7 +20,7 @@ from perftui.core.view.cells import percent_cell
 from perftui.core.view.flame import FlameLayout
 from perftui.core.view.outline import all_rows
 from perftui.core.view.report_columns import Layout
-from perftui.core.view.table import Shape
+from perftui.core.view.table import Shape, Subject
 from perftui.core.view.views import View, show
 from tests.profiles import make_profile
 from tests.reporting import stacks
@@ -161,3 +161,10 @@ def test_folded_stacks_keep_semicolons_out_of_names_and_can_lead_with_the_thread
     profile = make_profile("5 x2 web/3: main;run")
     profile.functions.name[1] = "Lcom/Foo;::run"
     assert folded_lines(Histogram(profile, Query(sort=("comm",)))) == ["web;main;Lcom/Foo:::run 2"]
+
+
+def test_switching_to_a_tree_finds_the_functions_heaviest_node():
+    profile = make_profile("4 main;a;x;copy\n4 main;a;y;copy\n6 main;b;copy")
+    table = show(profile, Query(), View.TOP_DOWN, Layout(), no_progress).content
+    copy = Subject(profile).at(profile.functions.name.index("copy"))
+    assert (table.find(copy), table.trail(copy)) == (0, [1, 0])
