@@ -28,6 +28,8 @@ class Rules:
         """The rule at each address. A `guessed` one came from a frame pointer, and must follow a call."""
         if self.binary.ref.kind in _GENERATED:
             return blank_rules(self._arch, len(addresses), Step.FRAME_POINTER)
+        if self.binary.ref.kind is BinaryKind.OTHER:  # the stack or the heap, where no call returns
+            return blank_rules(self._arch, len(addresses), Step.NOT_A_FRAME)
         rules = self._described(".eh_frame", addresses, expressions)
         steps = rules[:, Column.STEP]
         if not (np.count_nonzero(steps != int(Step.CALL)) or np.count_nonzero(guessed)):

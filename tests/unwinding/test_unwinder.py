@@ -80,6 +80,13 @@ def test_x86_64(pc, stack, rbp, callers, flaws):
     assert stacks_of(unwind(pc, stack, rbp)) == [([pc, *callers], flaws)]
 
 
+def test_a_pointer_to_data_is_no_caller():
+    heap = FakeBinary(ref=BinaryRef(BinaryKind.OTHER, "[heap]"))
+    sample = {RIP: LEAF, RSP: TOP, RBP: 1}, [JIT_CODE]
+    unwound = unwinder_for(PROGRAM, heap).unwind(*batch([sample]))
+    assert stacks_of(unwound) == [([LEAF], Flaw.NO_UNWIND_RULE)]
+
+
 def test_debug_frame_fills_the_gaps_of_eh_frame():
     binary = binary_with(eh_frame=eh_frame({START: "0710"}), debug_frame=debug_frame(PROGRAMS))
     assert stacks_of(unwind(LEAF + 1, [7, 7, START + 5], binary=binary)) == [([LEAF + 1, START + 5], WHOLE)]
