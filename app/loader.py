@@ -1,5 +1,7 @@
 """Loads a recording the way the flags ask."""
 
+from dataclasses import replace
+
 from perftui.core.analysis.events import event_tables
 from perftui.core.errors import RecordingError
 from perftui.core.load import load
@@ -11,7 +13,7 @@ lazy from perftui.core.analysis.inlining import with_inline_frames
 
 def load_profile(path: str, options: LoadOptions, inline: bool | None, progress: Progress) -> Profile:
     """With `inline` None, DWARF stacks get inlined frames and others do not, as in perf."""
-    profile = load(path, options, progress)
+    profile = load(path, replace(options, dwarf_lines=inline is not False), progress)
     if not event_tables(profile):
         raise RecordingError(
             " ".join([f"{profile.recording.path} has no samples.", *profile.recording.notices])

@@ -39,6 +39,10 @@ class Builder:
         changes = survey.changes.finish()
         build_ids = [*(header.features.read(Feature.BUILD_ID, features.build_ids) or ()), *header.build_ids]
         self._memory = Memory(changes, build_ids, self._binaries.code_loads)
+        self._prefetched: set[int] = set()
+        is_dwarf = options.stacks and any(event.stack_source is StackSource.DWARF for event in self._events)
+        wants_lines = options.dwarf_lines and is_dwarf
+        self._start_loading = self._binaries.prefetch_lines if wants_lines else self._binaries.prefetch
         if survey.has_kernel_samples:
             self._prefetch([n for n, ref in enumerate(self._memory.refs) if ref.kind is BinaryKind.KERNEL])
         self._threads = ThreadTable(changes)
@@ -125,5 +129,6 @@ class Builder:
 
     def _prefetch(self, numbers: list[int]) -> None:
         for number in numbers:
-            if len(self._opened) < _MOST_PREFETCHED and number not in self._opened:
-                self._binaries.prefetch(self._binary(number))
+            if len(self._prefetched) < _MOST_PREFETCHED and number not in self._prefetched:
+                self._prefetched.add(number)
+                self._start_loading(self._binary(number))

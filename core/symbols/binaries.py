@@ -5,6 +5,8 @@ import threading
 from collections.abc import Callable, Sequence
 from functools import partial
 
+import numpy as np
+
 from perftui.core.arrays import I32, U64
 from perftui.core.binary import (
     Binary,
@@ -46,6 +48,11 @@ class Binaries:
     def prefetch(self, binary: Binary) -> None:
         """Starts to load the symbol table on a thread that never delays exit."""
         threading.Thread(target=binary.symbols, args=([],), name="symbols", daemon=True).start()
+
+    def prefetch_lines(self, binary: Binary) -> None:
+        """Like `prefetch`, for the line table too."""
+        anywhere = np.zeros(1, np.uint64)
+        threading.Thread(target=binary.source_frames, args=(anywhere,), name="lines", daemon=True).start()
 
     def code_loads(self, ref: BinaryRef) -> CodeLoads:
         """Where and when the code in a jitdump file was in memory. Empty if the file cannot be used."""

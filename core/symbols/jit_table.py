@@ -5,10 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from perftui.core.arrays import I32, I64, U64, Flags, spans
-from perftui.core.binary import Symbol
+from perftui.core.binary import REUSED_SUFFIX, Symbol
 from perftui.core.symbols.table import NameReader, named_symbol, run_starts
 
-DOUBT = " (or older code)"
 _FREE, _CONTESTED = -1, -2
 
 
@@ -52,7 +51,7 @@ class JitTable:
         rows = np.asarray(numbers, np.int64)
         columns = self._names(rows), self._start[rows].tolist(), self._size[rows].tolist()
         return [
-            symbol._replace(name=symbol.name + DOUBT) if number in self._in_doubt else symbol
+            symbol._replace(name=symbol.name + REUSED_SUFFIX) if number in self._in_doubt else symbol
             for number, symbol in zip(numbers, map(named_symbol, *columns, strict=True), strict=True)
         ]
 

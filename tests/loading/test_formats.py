@@ -71,22 +71,17 @@ def test_directory(tmp_path, compressed, inner):
     assert sorted(places(load(folder / inner))) == [f"shop+{offset:#x}" for offset in range(6)]
 
 
-def test_standard_input_can_be_loaded_twice():
+def test_standard_input_can_be_loaded_twice(monkeypatch):
     reading, writing = os.pipe()
-    kept = os.dup(0)
-    os.dup2(reading, 0)
 
     def feed():
         with open(writing, "wb") as pipe:
             pipe.write(varied().to_bytes(pipe=True))
 
     threading.Thread(target=feed).start()
-    try:
+    with open(reading) as pipe:
+        monkeypatch.setattr("sys.stdin", pipe)
         assert [seen(load("-")), seen(load("-"))] == [VARIED, VARIED]
-    finally:
-        os.dup2(kept, 0)
-        os.close(kept)
-        os.close(reading)
 
 
 def test_zstd_frames_that_end(tmp_path):
