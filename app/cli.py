@@ -36,6 +36,8 @@ def main() -> NoReturn:
     # NumPy would start a linear-algebra thread for each core, and nothing here needs one.
     os.environ["OPENBLAS_NUM_THREADS"] = "1"
     gc.set_threshold(200_000)
+    # Compiled loops let go of the interpreter, and must get it back quickly. So must the screen.
+    sys.setswitchinterval(0.0002)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")

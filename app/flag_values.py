@@ -4,10 +4,10 @@ import re
 from argparse import ArgumentTypeError
 from collections.abc import Callable, Iterable
 from dataclasses import replace
-from decimal import Decimal
-from fractions import Fraction
 from pathlib import Path
 from typing import Any
+lazy from decimal import Decimal
+lazy from fractions import Fraction
 
 from perftui.core.analysis.query import Figure, FrameKey, Order, TreeOptions, TreeStyle
 from perftui.core.printable import printable

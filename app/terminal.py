@@ -21,8 +21,6 @@ def browse[T](
     """Runs the loads side by side behind their titled progress bars, then shows the screen for their results."""
     # Textual waits this many milliseconds to tell Esc from the start of another key.
     os.environ.setdefault("ESCDELAY", "25")
-    # A busy background thread must hand the interpreter back to the screen quickly.
-    sys.setswitchinterval(0.001)
     with _terminal_streams():
         app = PerftuiApp([(title, Job(work)) for title, work in loads], first_screen)
         app.run()

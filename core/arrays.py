@@ -37,7 +37,10 @@ def group(*columns: Integers) -> tuple[I32, I32]:
 def sum_by(groups: Integers, weights: I64 | int, count: int) -> I64:
     """The exact sum of the weights in each of `count` groups. `np.bincount` would round past 2**53."""
     sums = np.zeros(count, np.int64)
-    np.add.at(sums, groups, np.asarray(weights, np.int64))
+    each = np.broadcast_to(np.asarray(weights, np.int64), len(groups))
+    # NumPy first widens the groups to 64 bits, and a small copy stays in the cache.
+    for start in range(0, len(groups), step := 1 << 16):
+        np.add.at(sums, groups[start : start + step], each[start : start + step])
     return sums
 
 

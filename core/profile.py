@@ -73,7 +73,7 @@ class Event:
         return self.type == 1 and self.config in (0, 1)
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, eq=False)
 class Samples:
     """In file order, which is not time order."""
 
@@ -85,7 +85,7 @@ class Samples:
         return len(self.trace)
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, eq=False)
 class Traces:
     """What samples have in common. There are far fewer traces than samples, and most work is per trace."""
 
@@ -99,7 +99,7 @@ class Traces:
         return len(self.stack)
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, eq=False)
 class Threads:
     """A thread has one row for each name that it had."""
 
@@ -111,7 +111,7 @@ class Threads:
         return len(self.tid)
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, eq=False)
 class Stacks:
     """A prefix table. A node's parent is its caller, comes before it, and is -1 for an outermost frame."""
 
@@ -122,7 +122,7 @@ class Stacks:
         return len(self.frame)
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, eq=False)
 class Frames:
     """Places in code. A place with inlined functions has one more frame for each of them."""
 
@@ -141,7 +141,7 @@ class Frames:
         return self.address - self.is_return
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, eq=False)
 class Functions:
     """Distinct by binary, mode and start, not by name. Inlined ones are distinct by linkage name."""
 
@@ -157,7 +157,7 @@ class Functions:
         return len(self.binary)
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, eq=False)
 class Branches:
     """Distinct branch entries."""
 
@@ -171,7 +171,7 @@ class Branches:
         return len(self.source)
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, eq=False)
 class BranchStacks:
     """Sample i took the branches `entries[starts[i]:starts[i + 1]]`, newest first."""
 
@@ -193,7 +193,7 @@ class Recording:
     notices: Sequence[str] = ()  # what could not be read, a sentence each
 
 
-@dataclass(frozen=True, slots=True, eq=False, weakref_slot=True)
+@dataclass(frozen=True, eq=False)
 class Profile:
     recording: Recording
     events: Sequence[Event]

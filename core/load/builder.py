@@ -4,7 +4,7 @@ from functools import partial
 
 import numpy as np
 
-from perftui.core.arrays import I32, I64
+from perftui.core.arrays import I32, I64, U64
 from perftui.core.binary import Binary, BinaryKind, BinaryRef
 from perftui.core.load import chains, notices
 from perftui.core.load.naming import name_frames
@@ -29,8 +29,13 @@ _NOWHERE = BinaryRef(BinaryKind.UNMAPPED, "[unknown]")
 
 
 class Builder:
-    def __init__(self, reader: Reader, survey: Survey, options: LoadOptions, worker: Worker) -> None:
-        self._worker = worker  # for the interning that ends each batch
+    """A window goes through three threads: the caller's decodes it, then come `placing` and `interning`."""
+
+    def __init__(
+        self, reader: Reader, survey: Survey, options: LoadOptions, placing: Worker, interning: Worker
+    ) -> None:
+        self._placing, self._interning = placing, interning
+        self._sample_count = 0
         header = reader.header
         self._reader, self._survey, self._max_stack = reader, survey, options.max_stack
         self._events = events(header, survey.lost_by_event)
@@ -56,15 +61,26 @@ class Builder:
             self._branches = BranchTables(self._tables.frames, survey.sample_count)
 
     def add(self, window: Window) -> None:
+        if not len(window.samples):
+            # Each window takes a turn in the queue, which is what keeps its bytes valid for long enough.
+            self._placing.submit(lambda: None)
+            return
         samples = self._decoder.decode(window)
         batch = samples.batch
-        if len(self._tables) + len(samples.event) > limits.SAMPLES:
+        self._sample_count += len(samples.event)
+        if self._sample_count > limits.SAMPLES:
             raise window.extent.source.error(f"is over the limit of {limits.SAMPLES:,} samples")
         views = self._memory.views(batch.pid, samples.moment)
         namings = self._threads.namings(batch.tid, samples.moment)
         digests = batch.digests(
             np.stack([*views, namings, samples.event]), window.rank, self._chains is not None
         )
+        self._placing.submit(partial(self._place, window, samples, views, namings, digests))
+
+    def _place(
+        self, window: Window, samples: Decoded, views: Views, namings: I32, digests: tuple[I32, U64]
+    ) -> None:
+        batch = samples.batch
         originals = self._tables.add_samples(batch.time, samples.period, digests)
         if len(originals):
             seen = Views(views.user[originals], views.kernel[originals])
@@ -73,7 +89,7 @@ class Builder:
             starts, ends, flags = batch.branches()
             kinds = np.full(len(ends), EITHER_MODE << 1, np.uint8)
             places = self._memory.locate(views, 2 * starts, ends, kinds)
-            self._worker.submit(partial(self._branches.add, starts, places, flags))
+            self._interning.submit(partial(self._branches.add, starts, places, flags))
         self._prefetch(self._memory.newly_hit())
 
     def _add_originals(self, window: Window, samples: Decoded, views: Views, namings: I32) -> None:
@@ -87,7 +103,7 @@ class Builder:
         words = contexts(
             self._threads.numbers(batch.pid, batch.tid, namings), samples.event, batch.cpu, found.flaws
         )
-        self._worker.submit(partial(self._tables.add_originals, found.starts, places, words))
+        self._interning.submit(partial(self._tables.add_originals, found.starts, places, words))
 
     def finish(self, path: str) -> Profile:
         threads, thread_rows = self._threads.finish()

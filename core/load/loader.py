@@ -7,7 +7,7 @@ from contextlib import AbstractContextManager
 from perftui.core.load import notices
 from perftui.core.load.builder import Builder
 from perftui.core.load.options import LoadOptions
-from perftui.core.load.worker import Worker
+from perftui.core.load.worker import JOBS_HELD, Worker
 from perftui.core.perfdata import summary
 from perftui.core.perfdata.events import events
 from perftui.core.perfdata.reader import Reader, open_recording
@@ -43,11 +43,10 @@ def load(
         survey = Survey(reader)
         for window in _windows(reader, progress):
             survey.add(window)
-        with Worker() as worker:
-            builder = Builder(reader, survey, options, worker)
-            for window in _windows(reader, progress):
-                if len(window.samples):
-                    builder.add(window)
+        with Worker() as interning, Worker() as placing:
+            builder = Builder(reader, survey, options, placing, interning)
+            for window in _windows(reader, progress, JOBS_HELD):
+                builder.add(window)
         profile = builder.finish(printable(os.fspath(path)))
     progress(Phase.PROCESSING, reader.size, reader.size)
     return profile
@@ -61,8 +60,8 @@ def _open(
     )
 
 
-def _windows(reader: Reader, progress: Progress) -> Iterator[Window]:
+def _windows(reader: Reader, progress: Progress, kept: int = 1) -> Iterator[Window]:
     """Each pass counts for half of a byte."""
-    for window in reader.windows():
+    for window in reader.windows(kept):
         progress(Phase.PROCESSING, reader.done // 2, reader.size)
         yield window

@@ -53,9 +53,6 @@ class SampleTables:
         self._original = Column(np.int32, expected)
         self._trace_of_original = Column(np.int32, 0)
 
-    def __len__(self) -> int:
-        return len(self._time)
-
     def add_samples(self, times: I64, periods: I64, digests: tuple[I32, U64]) -> I64:
         """Returns the rows of the originals among them, which `add_originals` must be given in turn."""
         if len(self._digests) + len(times) >= _REMEMBERED:

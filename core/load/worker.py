@@ -1,11 +1,12 @@
-"""A second thread, so that one batch is interned while the next is decoded."""
+"""A stage of the loader on a thread of its own, so that it works on one batch while the next is decoded."""
 
 from collections.abc import Callable
 from queue import Queue
 from threading import Thread
 from typing import Self
 
-_WAITING_JOBS = 4
+_WAITING_JOBS = 2
+JOBS_HELD = _WAITING_JOBS + 2  # with the one that runs and the one being submitted
 
 
 class Worker:
@@ -17,7 +18,7 @@ class Worker:
     def __init__(self) -> None:
         self._jobs: Queue[Callable[[], None] | None] = Queue(_WAITING_JOBS)
         self._failure: Exception | None = None
-        self._thread = Thread(target=self._run, name="interning", daemon=True)
+        self._thread = Thread(target=self._run, name="loading", daemon=True)
 
     def __enter__(self) -> Self:
         self._thread.start()

@@ -19,10 +19,11 @@ class Reader:
         self.streams: list[Stream] = []  # of the latest pass, which know where each file broke off
         self._extents = extents
 
-    def windows(self) -> Iterator[Window]:
+    def windows(self, kept: int = 1) -> Iterator[Window]:
+        """The last `kept` of them stay valid."""
         self.streams = []
         for extent in self._extents:
-            stream = Stream(extent, self.streams[-1].rank if self.streams else 0)
+            stream = Stream(extent, self.streams[-1].rank if self.streams else 0, kept)
             self.streams.append(stream)
             before = self.done - extent.start
             for window in stream:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import cycle
 lazy from compression import zstd
 
 import numpy as np
@@ -35,7 +36,7 @@ class Extent:
 
 @dataclass(slots=True)
 class Window:
-    """Whole records. `data` is overwritten by the next window."""
+    """Whole records. `data` is overwritten by a later window."""
 
     extent: Extent
     data: U8
@@ -86,9 +87,13 @@ class Window:
 
 
 class Stream:
-    """One pass over an extent. In each stretch of the file, plain records come before compressed ones."""
+    """One pass over an extent. In each stretch of the file, plain records come before compressed ones.
 
-    def __init__(self, extent: Extent, rank: int = 0) -> None:
+    The last `kept` windows stay valid.
+    """
+
+    def __init__(self, extent: Extent, rank: int = 0, kept: int = 1) -> None:
+        self._kept = kept
         self.extent = extent
         self.rank = rank
         self.offset = extent.start  # how far it has read
@@ -107,9 +112,10 @@ class Stream:
 
     def __iter__(self) -> Iterator[Window]:
         extent = self.extent
-        buffer = np.empty(min(WINDOW_SIZE, extent.end - extent.start), np.uint8)
+        size = min(WINDOW_SIZE, extent.end - extent.start)
+        buffers = cycle(np.empty(size, np.uint8) for _ in range(self._kept))
         while self.offset < extent.end:
-            data = buffer[: extent.end - self.offset]
+            data = next(buffers)[: extent.end - self.offset]
             extent.source.read_into(data.data, self.offset)
             split = Split(data, extent.order == ">")
             if not split.end:

@@ -5,7 +5,6 @@ from dataclasses import replace
 from enum import StrEnum
 from typing import NamedTuple
 
-from perftui.core.analysis.call_graph import CallGraph
 from perftui.core.analysis.histogram import Histogram
 from perftui.core.analysis.query import Basis, Order, Query
 from perftui.core.profile import Profile
@@ -13,6 +12,7 @@ from perftui.core.progress import Progress
 from perftui.core.view.report_columns import Layout
 from perftui.core.view.report_table import ReportTable
 from perftui.core.view.table import Table
+lazy from perftui.core.analysis.call_graph import CallGraph
 lazy from perftui.core.view.block_table import block_table
 lazy from perftui.core.view.flame import Flame, call_flame
 lazy from perftui.core.view.hierarchy_table import HierarchyTable
@@ -33,9 +33,12 @@ class View(StrEnum):
         return self in (View.FLAME, View.INVERTED_FLAME)
 
 
+type Content = Table | Flame
+
+
 class Shown(NamedTuple):
     histogram: Histogram
-    content: Table | Flame
+    content: Content
 
 
 def show(
