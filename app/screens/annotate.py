@@ -49,7 +49,10 @@ class _Visit(NamedTuple):
 
 
 class AnnotateScreen(ResultScreen):
-    """Opens on the hottest line of a row of Profile.functions. Its source follows in the background."""
+    """Opens on the hottest line of a row of Profile.functions. Its source follows in the background.
+
+    If `inlined` is a function that is inlined into that one, it opens on that function's hottest line.
+    """
 
     BINDINGS: ClassVar[list[BindingType]] = [
         key("escape,left", "back", "Go back", footer="Back"),
@@ -70,12 +73,20 @@ class AnnotateScreen(ResultScreen):
         *STYLE_KEYS,
     ]
 
-    def __init__(self, profile: Profile, query: Query, function: int, options: AnnotateOptions) -> None:
+    def __init__(
+        self,
+        profile: Profile,
+        query: Query,
+        function: int,
+        options: AnnotateOptions,
+        inlined: int | None = None,
+    ) -> None:
         super().__init__()
         self.view = ListingView()
         self.notice = Caption(id="notice", classes="folding")
         self._title_line, self._share_line = Caption(id="title"), Caption()
         self._profile, self._query, self._function, self._options = profile, query, function, options
+        self._inlined = inlined
         self._finder = SourceFinder(options.source)
         self._history: list[_Visit] = []
         self._sought, self._direction = "", 1
@@ -137,8 +148,14 @@ class AnnotateScreen(ResultScreen):
             if target is not None:
                 self._remember()
             listing = Listing(result, None, (self.view.listing or self._options).style)
-            number = None if target is None else result.instruction_at(target)
-            self._show(listing, int(listing.outline.row_of[number]) if number else listing.hottest_row)
+            number = None
+            if target is not None:
+                number = result.instruction_at(target) or None  # a function's start says nothing
+            elif self._inlined is not None and self.view.listing is None:
+                number = result.costliest_of(self._inlined)
+            self._show(
+                listing, listing.hottest_row if number is None else int(listing.outline.row_of[number])
+            )
 
         self.compute(annotate, show)
 

@@ -83,6 +83,16 @@ class Annotation:
             return None
         return int(self.addresses.searchsorted(np.uint64(address), "right")) - 1
 
+    def costliest_of(self, inlined: int) -> int | None:
+        """The costliest instruction, callees included, of a row of Profile.functions that is inlined here."""
+        frames, functions = self.profile.frames, self.profile.functions
+        if functions.kind[inlined] != FunctionKind.INLINED:
+            return None
+        places = frames.lookup_address[frames.function == inlined].tolist()
+        numbers = sorted(number for number in map(self.instruction_at, places) if number is not None)
+        cost = self.costs[0]
+        return max(numbers, key=lambda n: cost.own.period[n] + cost.callees.period[n], default=None)
+
 
 def routine_of(profile: Profile, function: int) -> Routine:
     """Raises NoCode unless the row of Profile.functions has a symbol."""

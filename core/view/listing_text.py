@@ -24,12 +24,18 @@ def share_line(listing: Listing) -> str:
     counted = "branch ends" if annotation.counts_branches else "own samples"
     return (
         f"{own.samples:,} {counted}, {percent_cell(own.period, total.period).text} of {_events(annotation)}  "
-        f"[percent: {listing.style.percent_type}]"
+        f"[percent: {listing.style.percent_type}{_with_callees(listing)}]"
     )
 
 
 def _percent_type(listing: Listing) -> str:
-    return listing.style.percent_type + ", of branch ends" * listing.annotation.counts_branches
+    counted = ", of branch ends" * listing.annotation.counts_branches
+    return listing.style.percent_type + counted + _with_callees(listing)
+
+
+def _with_callees(listing: Listing) -> str:
+    """The headings count own samples, so they must say when the percentages count more."""
+    return ", with callees" * listing.figures.has_callees
 
 
 def _function_line(annotation: Annotation) -> str:

@@ -41,6 +41,11 @@ def test_every_function_above_the_limit_costliest_first(annotate):
     assert len(text) < len(annotate(*DEMO, "--stdio2").out)
 
 
+def test_the_heading_says_when_callees_count(annotate):
+    assert "local period, with callees]" in annotate(*DEMO, "--stdio2", "--source-only", "find_hit").out
+    assert "local period]" in annotate(*DEMO, "--stdio2", "find_hit").out
+
+
 def test_intel_syntax(annotate):
     text = annotate(*DEMO, "-M", "intel", "--no-source", "hit_sphere").out
     assert "xmm0" in text and "%" not in text

@@ -6,7 +6,9 @@ import pytest
 from perftui.app.background import Job
 from perftui.app.screens.annotate import AnnotateScreen
 from perftui.app.screens.application import PerftuiApp
+from perftui.core.analysis.inlining import with_inline_frames
 from perftui.core.analysis.query import Basis, Query
+from perftui.core.binary import SourceFrame
 from perftui.core.view.cells import Cell, Tone
 from perftui.core.view.listing_style import AnnotateOptions, ListingStyle, Mode
 from tests import driving
@@ -56,6 +58,17 @@ def test_opens_on_the_hottest_line_and_tab_cycles(tmp_path):
 def test_enter_follows_jumps_and_calls_and_esc_returns():
     steps = "shift+tab", "enter", "down enter", "escape", "left"
     assert drive(app_for(total_profile()), *steps) == [ADD, JNE, ADD, "100.00 ← retq", CALL, JNE]
+
+
+def test_opens_on_the_hottest_line_of_an_inlined_function():
+    profile = total_profile()
+    step, total = SourceFrame("step", "step", "step.h", 1), SourceFrame("total", "total", "total.c", 10)
+    profile.binaries[0].source_frames = lambda addresses: [
+        (step, total) if address in (0x100A, 0x100D) else (total,) for address in addresses.tolist()
+    ]
+    profile = with_inline_frames(profile)
+    screen = AnnotateScreen(profile, Query(), 0, AnnotateOptions(), profile.functions.name.index("step"))
+    assert drive(PerftuiApp([("perf.data", Job(lambda _: profile))], lambda _: screen)) == [DEC]
 
 
 def test_e_cycles_through_the_events():
