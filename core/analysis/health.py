@@ -45,7 +45,7 @@ class Health:
 def assess(profile: Profile, events: Sequence[int]) -> Health:
     """For all samples of these events, before any filter."""
     traces, recording = profile.traces, profile.recording
-    counts = trace_weights(profile)[1] * np.isin(traces.event, events)
+    counts = trace_weights(profile)[1] * np.isin(np.arange(len(profile.events)), events)[traces.event]
     samples = int(counts.sum())
     unresolved = _unresolved(profile, counts)
     callerless = _callerless(profile, counts)
@@ -108,7 +108,7 @@ def _lack_frame_pointer(profile: Profile, frames: I32) -> Flags:
     lacks = np.zeros(len(frames), np.bool)
     addresses = profile.frames.lookup_address[frames]
     binaries = profile.functions.binary[profile.frames.function[frames]]
-    order = np.argsort(binaries)
+    order = np.lexsort((addresses, binaries))
     for rows in np.split(order, np.flatnonzero(np.diff(binaries[order], prepend=-1)))[1:]:
         binary = profile.binaries[binaries[rows[0]]]
         lacks[rows] = lack_frame_pointer(binary, profile.recording.host.arch, addresses[rows])

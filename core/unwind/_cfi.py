@@ -104,15 +104,21 @@ class Table:
         self._positions = positions[order]
 
     def rules(self, addresses: Words) -> NDArray[np.int64]:
-        """The rule at each address; all zeros where there is none."""
+        """The rule at each address; all zeros where there is none. Ascending addresses are the quickest."""
         result = np.zeros((len(addresses), REGISTERS + self._registers), np.int64)
         rules: Rows = result
         entries: OutLongs = np.asarray(self._starts).searchsorted(addresses, "right") - 1
         i: cython.Py_ssize_t
         column: cython.Py_ssize_t
+        last: cython.Py_ssize_t = 0  # the current row holds for `span` bytes from this address on
+        span: cython.ulonglong = 0
         with cython.nogil:
             for i in range(len(addresses)):
-                if entries[i] >= 0 and self._interpret(self._positions[entries[i]], addresses[i]):
+                if entries[i] < 0:
+                    continue
+                if entries[i] != entries[last] or addresses[i] - addresses[last] >= span:
+                    last, span = i, self._interpret(self._positions[entries[i]], addresses[i])
+                if span:
                     for column in range(REGISTERS + self._registers):
                         rules[i, column] = self._rows[CURRENT, column]
         return result
@@ -231,10 +237,11 @@ class Table:
     @cython.cfunc
     @cython.nogil
     @cython.exceptval(check=False)  # type: ignore[no-untyped-call]
-    def _interpret(self, position: cython.Py_ssize_t, address: cython.ulonglong) -> cython.bint:
-        """Leaves the rule for the address in the current row, if the FDE has one."""
+    def _interpret(self, position: cython.Py_ssize_t, address: cython.ulonglong) -> cython.ulonglong:
+        """Leaves the address's rule in the current row. Returns for how many bytes it holds: 0 if there is none."""
         if not self._read_fde(position) or address - self._location >= self._size:
-            return False
+            return 0
+        rest: cython.ulonglong = self._size - (address - self._location)
         at: cython.Py_ssize_t = self._at
         end: cython.Py_ssize_t = self._end
         column: cython.Py_ssize_t
@@ -247,7 +254,9 @@ class Table:
         self._run(self._cie_program, self._cie_end, address)
         self._copy_row(CURRENT, INITIAL)
         self._run(at, end, address)
-        return not self._failed
+        if self._failed:
+            return 0
+        return min(rest, self._location - address) if self._location > address else rest
 
     @cython.cfunc
     @cython.nogil

@@ -140,3 +140,13 @@ def test_damage_gives_stacks_of_mapped_frames(arch, rounds=300):
             assert max(stack) <= 0x100000
             deepest = max(deepest, len(stack))
     assert deepest > 2
+
+
+@pytest.mark.parametrize("step", [1, -1])
+def test_neighbours_get_the_rules_that_they_would_get_alone(step):
+    section = eh_frame({0x1000: "41 0e10 8602 43 0d06 60 0c0708", 0x1100: "42 0e18", 0x1400: "44 3f"})
+    table = Table(section, 0, 17, is_eh_frame=True)
+    addresses = np.arange(0xFF0, 0x1600, dtype=np.uint64)[::step].copy()
+    alone = np.concatenate([table.rules(addresses[i : i + 1]) for i in range(len(addresses))])
+    assert len(np.unique(alone, axis=0)) > 4
+    assert (table.rules(addresses) == alone).all()
