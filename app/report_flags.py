@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from perftui.app import flag_values, flags
 from perftui.core.analysis.events import event_tables
-from perftui.core.analysis.query import Basis, FrameKey, Order, Query, TreeOptions
+from perftui.core.analysis.query import Basis, FrameKey, Order, Query, TreeOptions, Weight
 from perftui.core.analysis.sort_keys import parse_sort_key
 from perftui.core.errors import PerftuiError
 from perftui.core.profile import Profile, StackSource
@@ -84,7 +84,9 @@ def report_layout(args: Namespace) -> Layout:
 
 
 def parse_fields(text: str) -> tuple[str, ...]:
-    words = [_FIELD_ALIASES.get(word, word) for word in text.lstrip("+").replace(",", " ").lower().split()]
+    words = [
+        _FIELD_ALIASES.get(word, word) for word in text.replace("+", " ").replace(",", " ").lower().split()
+    ]
     return tuple(word if word in FIGURE_FIELDS else parse_sort_key(word) for word in words)
 
 
@@ -120,6 +122,11 @@ def _query(profile: Profile, args: Namespace, events: tuple[int, ...]) -> Query:
         children = has_chains if args.children is None else args.children
     else:
         children = has_chains and basis is Basis.SAMPLES and args.children is not False
+    # As in perf, the first figure that is named orders the rows, and a list of fields is the whole list.
+    named = [field for field in parse_fields(f"{args.sort},{args.fields}") if field in FIGURE_FIELDS]
+    if args.fields and not args.fields.startswith("+") and Weight.CHILDREN not in named:
+        children = children and bool(args.children)
+    leading = named[0] if named and "+" not in args.sort + args.fields else Weight.CHILDREN
     sort = sort_keys(basis, args.sort, args.fields)
     query = flags.filtered_query(profile, args, events)
     return replace(
@@ -131,6 +138,7 @@ def _query(profile: Profile, args: Namespace, events: tuple[int, ...]) -> Query:
         pattern=args.symbol_filter,
         hide_unresolved=args.hide_unresolved,
         children=children,
+        order_by=Weight(leading) if leading in Weight else Weight.SELF,
         order_by_event=min(args.group_sort_idx, len(events) - 1),
         percent_limit=args.percent_limit or 0,
         tree=report_tree(args),

@@ -17,7 +17,7 @@ from perftui.app.screens.page import Page
 from perftui.app.screens.report_panes import NeighboursPane, TimelinePane
 from perftui.core.analysis.health import Health, assess
 from perftui.core.analysis.histogram import Histogram
-from perftui.core.analysis.query import Order, Query, TreeStyle
+from perftui.core.analysis.query import Order, Query, TreeStyle, Weight
 from perftui.core.analysis.timeline import other_times
 from perftui.core.profile import Profile
 from perftui.core.progress import Progress
@@ -233,9 +233,9 @@ class ReportScreen(BrowserScreen):
     def action_toggle_order(self) -> None:
         query = self.base_query
         if query.children:
-            self.change_query(order_by_self=not query.order_by_self)
+            self.change_query(order_by=Weight.SELF if query.order_by is Weight.CHILDREN else Weight.CHILDREN)
         elif self.shown.histogram.has_trees:
-            self.change_query(children=True, order_by_self=False)
+            self.change_query(children=True, order_by=Weight.CHILDREN)
         else:
             self.say("Without call stacks there is only Self to order by")
 
@@ -284,7 +284,9 @@ class ReportScreen(BrowserScreen):
             self.say("Pick a time range first: T opens the timeline")
             return
         outside = replace(inside, times=other_times(inside.times))
-        self.app.push_screen(range_diff_screen(self.shown.histogram.profile, inside, outside, self._annotating))
+        self.app.push_screen(
+            range_diff_screen(self.shown.histogram.profile, inside, outside, self._annotating)
+        )
 
     def action_next_pane(self) -> None:
         self.focus_next()

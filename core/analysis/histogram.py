@@ -11,7 +11,7 @@ from perftui.core.analysis._paths import Incidence
 from perftui.core.analysis.call_tree import CallNode, CallTrees, FrameLabels
 from perftui.core.analysis.names import rank_texts, shown_functions, source_places
 from perftui.core.analysis.paths import Paths, branch_paths, own_frames, stack_paths
-from perftui.core.analysis.query import Basis, FrameKey, Query, TreeOptions, TreeStyle
+from perftui.core.analysis.query import Basis, FrameKey, Query, TreeOptions, TreeStyle, Weight
 from perftui.core.analysis.selection import Selection, Total, select
 from perftui.core.analysis.sort_keys import KEYS, Domain, parent_functions
 from perftui.core.analysis.transforms import restack
@@ -201,12 +201,13 @@ class Histogram:
     def _order(self) -> I32:
         """Heaviest first; among equals callers before callees, then by keys, with names before addresses."""
         query, lead = self.query, self.query.order_by_event
-        by_children = query.children and not query.order_by_self
+        by_children = query.children and query.order_by is Weight.CHILDREN
         first, second = (
             (self.children_period, self.period) if by_children else (self.period, self.children_period)
         )
         heights = [self._incidence.row_height] if by_children else []
-        weights = [first[lead], *first, *heights, second[lead], *second]
+        counts = [self.count[lead]] if query.order_by is Weight.SAMPLES else []
+        weights = [*counts, first[lead], *first, *heights, second[lead], *second]
         order = np.lexsort(
             [*(self.ranks(key) for key in reversed(query.sort)), *(-w for w in reversed(weights))]
         )
@@ -228,4 +229,4 @@ def _tree_key(query: Query) -> FrameKey:
 def _summing_part(query: Query) -> Query:
     """The query without what only orders, hides or scales the sums."""
     tree = TreeOptions(key=_tree_key(query))
-    return replace(query, relative=False, order_by_self=False, order_by_event=0, percent_limit=0, tree=tree)
+    return replace(query, relative=False, order_by=Weight.SELF, order_by_event=0, percent_limit=0, tree=tree)

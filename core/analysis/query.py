@@ -12,6 +12,14 @@ class Basis(StrEnum):
     HISTORY = auto()  # samples, whose trees hold the branches that led to them
 
 
+class Weight(StrEnum):
+    """By the names of their fields in perf."""
+
+    CHILDREN = "overhead_children"
+    SELF = "overhead"
+    SAMPLES = "sample"
+
+
 class TreeStyle(StrEnum):
     GRAPH = auto()  # shares of the event's total
     FRACTAL = auto()  # shares of the parent
@@ -101,7 +109,7 @@ class Query:
     sort: tuple[str, ...] = ("comm", "dso", "symbol")  # names from sort_keys.KEYS
     parent: str = "^sys_|^do_page_fault"  # the regular expression behind the `parent` key
     children: bool = False
-    order_by_self: bool = False
+    order_by: Weight = Weight.CHILDREN  # without `children`, that is Self too
     order_by_event: int = 0  # a position in `events`
     percent_limit: float = 0
     tree: TreeOptions = field(default_factory=TreeOptions)

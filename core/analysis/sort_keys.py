@@ -48,7 +48,7 @@ def parse_sort_key(word: str) -> str:
     for name in (word, *KEYS):
         if word and name in KEYS and name.startswith(word):
             return name
-    raise PerftuiError(f"unknown sort key {word!r}; the keys are {', '.join(KEYS)}")
+    raise PerftuiError(f"the sort key {word!r} is not supported; the keys are {', '.join(KEYS)}")
 
 
 def parent_functions(profile: Profile, query: Query, traces: I32) -> I32:

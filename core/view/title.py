@@ -3,7 +3,7 @@
 import os
 
 from perftui.core.analysis.histogram import Histogram
-from perftui.core.analysis.query import Basis, TreeStyle
+from perftui.core.analysis.query import Basis, TreeStyle, Weight
 from perftui.core.view.cells import Cell, Tone
 from perftui.core.view.heading import event_name
 from perftui.core.view.views import View
@@ -27,7 +27,7 @@ def title_cells(histogram: Histogram, view: View, table: int, tables: int) -> li
         and query.tree.style is not TreeStyle.NONE
     ):
         facts[-1] += f", {query.tree.style}, {query.tree.order}"
-    if query.children and query.order_by_self and view is View.TABLE:
+    if query.children and query.order_by is Weight.SELF and view is View.TABLE:
         facts[-1] += ", by Self"
     if query.percent_limit:
         facts.append(f"from {query.percent_limit:g}%")

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from perftui.core.analysis.events import event_tables
 from perftui.core.analysis.histogram import Histogram
-from perftui.core.analysis.query import Order, Query, TreeOptions
+from perftui.core.analysis.query import Order, Query, TreeOptions, Weight
 from perftui.core.analysis.sort_keys import parse_sort_key
 from perftui.core.errors import PerftuiError
 from tests.profiles import make_profile
@@ -85,7 +85,7 @@ def test_ties_go_by_name_with_bare_addresses_last():
 
 
 def test_ordering_by_self():
-    assert rows(order_by_self=True)[:3] == [
+    assert rows(order_by=Weight.SELF)[:3] == [
         ("[.] memcpy", 100, 100),
         ("[.] work", 110, 10),
         ("[k] schedule", 1, 1),

@@ -54,6 +54,9 @@ def test_the_layout_is_perfs(shop):
         ("--no-children -s sym", ["90.00%", "[.]", "copy"]),
         ("--no-children -s sym -n --show-total-period", ["90.00%", "2", "90", "[.]", "copy"]),
         ("-F period,sym,overhead --no-children", ["90", "[.]", "copy", "90.00%"]),
+        ("-F sample,overhead,sym", ["2", "90.00%", "[.]", "copy"]),
+        ("-F overhead,overhead_children,sym", ["90.00%", "90.00%", "[.]", "copy"]),
+        ("-F +period -s sym", ["100.00%", "10.00%", "10", "[.]", "main"]),
         ("--no-children -s +cpu -w 0,2,1,6", ["90.00%", "sh", "[", "[.]", "co", "000"]),
         ("-s sym,comm -S parse", ["60.00%", "0.00%", "shop"]),
         ("-s sym -S parse --percentage relative", ["100.00%", "0.00%", "[.]", "parse"]),
@@ -77,6 +80,12 @@ def test_flags(shop, flags, first):
 def test_no_children_turns_trees_to_callee_order_unless_told_otherwise(shop):
     assert rows(f"report {shop} --no-children -g folded")[1] == ["60.00%", "copy;parse;main"]
     assert rows(f"report {shop} --no-children -g folded,caller,count")[1] == ["1", "main;parse;copy"]
+
+
+def test_rows_can_be_ordered_by_their_sample_counts(tmp_path):
+    flags = named_recording(tmp_path, [(100, ["rare"]), (1, ["often"]), (1, ["often"])])
+    assert [row[-1] for row in rows(f"report {flags} -g none -F sample,sym")] == ["often", "rare"]
+    assert [row[-1] for row in rows(f"report {flags} -g none -F period,sym")] == ["rare", "often"]
 
 
 def test_a_filter_with_one_value_becomes_a_comment(shop):
