@@ -103,7 +103,7 @@ def _plan(args: Namespace, progress: Progress, *, stacks: bool) -> list[_Job]:
     load_options = flags.load_options(args, stacks=stacks)
     profile = load_profile(flags.input_path(args), load_options, False, progress)
     wanted = args.function or args.symbol
-    jobs = []
+    jobs, has_samples = [], False
     for events in event_tables(profile, args.group):
         query = replace(flags.filtered_query(profile, args, events), basis=table_basis(profile, args, events))
         annotator = Annotator(profile, query)
@@ -113,12 +113,14 @@ def _plan(args: Namespace, progress: Progress, *, stacks: bool) -> list[_Job]:
             functions = [row for row in shares if row in named]
         else:
             functions = [row for row, share in shares.items() if 100 * share >= args.percent_limit]
+        has_samples |= bool(shares)
         jobs.append(_Job(profile, query, annotator, functions))
     if sampled := [job for job in jobs if job.functions]:
         return sampled
     if wanted:  # it is only a caller, or the filters hide its samples
         return [jobs[0]._replace(functions=named)]
-    raise NoCode(f"{profile.recording.path} has no function to annotate{unnamed_code_hint(profile)}")
+    why = f" at {args.percent_limit:g}% or more" if has_samples else unnamed_code_hint(profile)
+    raise NoCode(f"{profile.recording.path} has no function to annotate{why}")
 
 
 def _print_listings(jobs: list[_Job], options: AnnotateOptions, args: Namespace) -> None:

@@ -89,6 +89,7 @@ def test_ipc_of_a_function_that_can_be_counted_by_hand(annotate, tmp_path):
         ([*DEMO, "--prefix-strip", "1"], "--prefix-strip needs --prefix"),
         ([*DEMO, "--objdump", "x"], "--objdump is not supported"),
         ([*DEMO, "--itrace=i1us"], "--itrace is not supported"),
+        ([*DEMO, "--percent-limit", "99"], "no function to annotate at 99% or more"),
         ([*DEMO, "-v"], "-v is not supported"),
         ([*DEMO[:2], "read"], "named read.*; raytrace has no symbols .*--binary-dir"),
     ],
