@@ -31,17 +31,19 @@ def functions_called(profile: Profile, query: Query, wanted: str) -> list[int]:
     rows: list[int] = np.flatnonzero(
         shown_functions(profile, query) & (table.kind == FunctionKind.NAMED)
     ).tolist()
-    shortened = re.compile(rf"(?:^|::|/|\.(?!cold$)){re.escape(wanted)}(?:$|<.*>$)")
+    shortened = re.compile(rf"(?:^|::|/|\.(?!cold$|py$)){re.escape(wanted)}(?:$|<.*>$)")
     tests: tuple[Callable[[int], object], ...] = (
         lambda row: wanted in (table.name[row], table.linkage_name[row]),
-        lambda row: shortened.search(_ADDITIONS.sub("", table.name[row])),
+        lambda row: any(map(shortened.search, (table.name[row], _ADDITIONS.sub("", table.name[row])))),
     )
     for test in tests:
         if found := list(filter(test, rows)):
             return found
     names = list(dict.fromkeys(table.name[row] for row in rows))
     similar = [name for name in names if wanted in name][:3] or difflib.get_close_matches(wanted, names)
-    hint = unnamed_code_hint(profile) + (f"; did you mean {', '.join(similar)}?" if similar else "")
+    hint = unnamed_code_hint(profile)
+    if similar:
+        hint = f"; did you mean {', '.join(similar)}?{hint and ' Also,'}{hint.removeprefix(';')}"
     if not profile.has_stacks and any(event.stack_source is not StackSource.NONE for event in profile.events):
         hint = f" (--source-only counts callees too){hint}"
     raise NoCode(f"{profile.recording.path} has no samples in a function named {wanted}{hint}")

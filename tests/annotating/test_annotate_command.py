@@ -91,7 +91,7 @@ def test_ipc_of_a_function_that_can_be_counted_by_hand(annotate, tmp_path):
         ([*DEMO, "--itrace=i1us"], "--itrace is not supported"),
         ([*DEMO, "--percent-limit", "99"], "no function to annotate at 99% or more"),
         ([*DEMO, "-v"], "-v is not supported"),
-        ([*DEMO[:2], "read"], "named read.*; raytrace has no symbols .*--binary-dir"),
+        ([*DEMO[:2], "read"], "named read.* raytrace has no symbols .*--binary-dir"),
     ],
 )
 def test_one_line_names_the_cause(annotate, flags, message):

@@ -18,6 +18,8 @@ def called(name, wanted):
     ("name", "wanted"),
     [
         ("shop::Cart::add<int>", "add"),
+        ("Cart::operator()", "operator()"),
+        ("shop::Cart::operator[]", "Cart::operator[]"),
         ("memcpy@@GLIBC_2.14", "memcpy"),
         ("add.constprop.0.isra.0", "add"),
         ("main.(*Cart).add", "add"),
