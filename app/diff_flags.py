@@ -80,7 +80,7 @@ def _times_by_file(text: str) -> list[flag_values.TimeRanges | None]:
 def settle_files(args: Namespace) -> None:
     """Takes the value of -g out of the files."""
     for word in list(args.files) if args.call_graph else ():
-        if word and not os.path.exists(word):
+        if (len(word) > 1 or word.isdigit()) and not os.path.exists(word):
             with suppress(ArgumentTypeError):
                 args.call_graph.append(flag_values.tree_changes(word))
                 args.files.remove(word)

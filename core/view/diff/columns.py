@@ -153,7 +153,7 @@ def _formula(comparison: Comparison, ranking: Ranking, side: int, row: int) -> s
 def _period_field(comparison: Comparison, title: str, side: int) -> Field:
     period, present = comparison.figures.period[side], comparison.figures.is_present[side]
     column = figure_column(comparison, title, side, max(_NUMBER_WIDTH, len(f"{period.max(initial=0):.0f}")))
-    return Field(column, lambda row: Cell(f"{period[row]:.0f}" if present[row] else ""))
+    return Field(column, lambda row: Cell(f"{period[row]:.0f}" if present[row] or not side else ""))
 
 
 def _change_fields(comparison: Comparison, layout: DiffLayout, side: int) -> Iterator[Field]:
