@@ -199,7 +199,8 @@ class DiffScreen(BrowserScreen):
             self.trees.action_first()
 
     def on_cursor_moved(self) -> None:
-        if self.shown and self.shown.trees and self.rows.item:
+        # A notice moves the cursor of the trees, so following again would never end.
+        if self.trees.outline is not None:
             self._follow_row()
 
     def on_rows_view_path_wanted(self) -> None:

@@ -3,7 +3,7 @@ from dataclasses import replace
 import pytest
 
 from perftui.core.analysis.diff.event_pairs import pair_events
-from perftui.core.binary import BinaryKind
+from perftui.core.binary import REUSED_SUFFIX, BinaryKind
 from perftui.core.profile import Event
 from tests.diffing.comparing import diff, periods, text
 from tests.profiles import make_profile
@@ -30,7 +30,17 @@ def with_events(*events):
 
 @pytest.mark.parametrize(
     "suffix",
-    [".isra.31", ".constprop.0", ".part.1", ".llvm.123", ".cold", ".cold.2", ".isra.0.cold", "@@GLIBC_2.17"],
+    [
+        ".isra.31",
+        ".constprop.0",
+        ".part.1",
+        ".llvm.123",
+        ".cold",
+        ".cold.2",
+        ".isra.0.cold",
+        "@@GLIBC_2.17",
+        REUSED_SUFFIX,
+    ],
 )
 def test_a_suffix_does_not_split_a_function(suffix):
     assert periods(["1 f", f"10 f{suffix}\n100 f"]) == [("app", "f", 1, 110)]

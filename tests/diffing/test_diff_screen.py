@@ -1,4 +1,5 @@
 from dataclasses import replace
+from unittest import mock
 
 import pytest
 
@@ -60,6 +61,17 @@ def test_the_flame_graph_shows_vanished_stacks_and_keeps_the_function():
     found = seen("end", "v")
     assert has(found, "10.00% → 0.00% -10.00% -100us old")
     assert has(seen("v", "slash", "s", "p", "l", "enter"), "10.00% → 55.00% +45.00% +1.00ms matches")
+
+
+def test_the_flame_graph_comes_to_rest():
+    async def scenario(pilot):
+        await press(pilot, "v")
+        with mock.patch.object(pilot.app.screen, "show_status") as show_status:
+            await pilot.pause(0.05)
+        return show_status.call_count
+
+    with loading([BEFORE, AFTER]):
+        assert drive(app_for("diff a b"), scenario) <= 2
 
 
 def test_the_dump_has_the_figures_of_stdio(tmp_path, monkeypatch):

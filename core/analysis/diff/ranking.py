@@ -34,12 +34,15 @@ class Ranking:
 def results(figures: Figures, ranking: Ranking) -> F64:
     """By (side, row). NaN where there is none: a ratio or a weighted difference needs both sides."""
     period, present = figures.period, figures.is_present
+    found: F64
     if ranking.compute is Compute.RATIO:
-        return np.where(present & present[0], period / np.where(period[0] > 0, period[0], np.nan), np.nan)
-    if ranking.compute is Compute.WDIFF:
+        found = np.where(present & present[0], period / np.where(period[0] > 0, period[0], np.nan), np.nan)
+    elif ranking.compute is Compute.WDIFF:
         before, after = ranking.weights
-        return np.where(present & present[0], period * after - period[0] * before, np.nan)
-    return np.where(present | present[0], figures.delta, np.nan)
+        found = np.where(present & present[0], period * after - period[0] * before, np.nan)
+    else:
+        found = np.where(present | present[0], figures.delta, np.nan)
+    return found
 
 
 def measure(figures: Figures, ranking: Ranking) -> F64:
@@ -61,7 +64,8 @@ def ranked_rows(comparison: Comparison, ranking: Ranking) -> I32:
     keys = [scores[ranking.order], present[ranking.order] & has_none, *scores[1:], *figures.share]
     texts = [comparison.texts(key) for key in comparison.query.sort]
     by_name = np.array(sorted(rows.tolist(), key=list(zip(*texts, strict=True)).__getitem__), np.int32)
-    return by_name[np.lexsort([-key[by_name].astype(np.float64) for key in reversed(keys)])]
+    ranked: I32 = by_name[np.lexsort([-key[by_name].astype(np.float64) for key in reversed(keys)])]
+    return ranked
 
 
 def regressions(comparison: Comparison, rows: I32, percent: float) -> list[tuple[int, int]]:

@@ -47,9 +47,9 @@ def align_source(
     """Inlined code counts on the line that calls it. Raises NoCode if a side's code cannot be had."""
     before, after = (_side_lines(comparison, pair, each, syntax, finder) for each in (0, side))
     is_by_text = all(lines[0].text is not None for lines in (before, after) if lines)
-    keys = (_keys(lines, is_by_text) for lines in (before, after))
+    matcher = SequenceMatcher(None, _keys(before, is_by_text), _keys(after, is_by_text), autojunk=False)
     aligned: list[tuple[Line | None, Line | None]] = []
-    for tag, start, end, other_start, other_end in SequenceMatcher(None, *keys, autojunk=False).get_opcodes():
+    for tag, start, end, other_start, other_end in matcher.get_opcodes():
         old, new = before[start:end], after[other_start:other_end]
         if is_by_text or tag == "equal":
             aligned += zip_longest(old, new)

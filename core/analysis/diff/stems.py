@@ -2,6 +2,8 @@
 
 import re
 
+from perftui.core.binary import REUSED_SUFFIX
+
 # What compilers append to copies and pieces of a function. Most need their number: `sort.part` is Go.
 _CLONE = (
     r"\.(?:(?:isra|constprop|part|llvm|lto_priv|__uniq|clone|specialized|cold)\.\d+"
@@ -17,8 +19,8 @@ _VERSION = re.compile(r"[-_.][0-9a-f]{8,}(?=\.|$)|[-_.]v?\d+[a-z]?(?=[-_.]|$)|\d
 
 
 def function_stem(name: str) -> str:
-    """The name without clone suffixes, a Rust hash or a symbol version."""
-    name = _DECORATION.sub("", name)
+    """The name without clone suffixes, a Rust hash, a symbol version or the mark of a reused JIT address."""
+    name = _DECORATION.sub("", name.removesuffix(REUSED_SUFFIX))
     cloned = _CLONED.fullmatch(name)
     return cloned[1] if cloned else name
 

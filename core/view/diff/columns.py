@@ -39,7 +39,8 @@ class Field(NamedTuple):
 
 
 def diff_fields(comparison: Comparison, ranking: Ranking, layout: DiffLayout) -> list[Field]:
-    fields, last = list(baseline_fields(comparison, layout)), []
+    fields = list(baseline_fields(comparison, layout))
+    last: list[Field] = []
     for side in range(1, len(comparison.sides)):
         fields += _perf_fields(comparison, ranking, layout, side)
         if layout.focus == side:
