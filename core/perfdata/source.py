@@ -55,7 +55,11 @@ def open_source(path: str, *, force: bool, on_spool: Callable[[int], None]) -> I
     name = "standard input" if path == STANDARD_INPUT else printable(path)
     with _reporting(name):
         # Without O_NONBLOCK, opening a named pipe would wait where nothing can cancel it.
-        descriptor = os.dup(sys.stdin.fileno()) if path == STANDARD_INPUT else os.open(path, os.O_RDONLY | os.O_NONBLOCK)
+        descriptor = (
+            os.dup(sys.stdin.fileno())
+            if path == STANDARD_INPUT
+            else os.open(path, os.O_RDONLY | os.O_NONBLOCK)
+        )
     try:
         with _reporting(name):
             status = os.fstat(descriptor)

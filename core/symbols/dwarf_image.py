@@ -23,7 +23,12 @@ def load_address(elf: Elf) -> int:
     return max(min(code, default=0) - 1, 0)
 
 
-def dwarf_image(elf: Elf) -> bytearray:
+def debug_parts(elf: Elf) -> dict[str, bytes]:
+    return {part: debug_section(elf, f".debug_{part}") for part in _PARTS}
+
+
+def dwarf_image(elf: Elf, parts: dict[str, bytes]) -> bytearray:
+    """Empties `parts` as it goes, so that no section is held twice for long."""
     layout = elf.layout
     names = [b"", b".shstrtab", *(b".debug_" + part.encode() for part in _PARTS)]
     header = elf.header.copy()
@@ -32,7 +37,7 @@ def dwarf_image(elf: Elf) -> bytearray:
     image = bytearray(header.nbytes + segment.nbytes + sections.nbytes)
     text = b"\0".join([*names, b""])
     for number, name in enumerate(names[1:], 1):
-        data = text if number == 1 else debug_section(elf, name.decode())
+        data = text if number == 1 else parts.pop(_PARTS[number - 2])
         kind = _SHT_STRTAB if number == 1 else _SHT_PROGBITS
         sections[number] = (text.index(name + b"\0"), kind, 0, 0, len(image), len(data), 0, 0, 1, 0)
         image += data

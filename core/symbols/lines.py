@@ -12,7 +12,8 @@ from symbolic.symcache import SYMCACHE_LATEST_VERSION, SymCache
 from perftui.core.arrays import U64
 from perftui.core.binary import SourceFrame, Symbol
 from perftui.core.printable import printable
-from perftui.core.symbols.dwarf_image import debug_section, dwarf_image, load_address
+from perftui.core.symbols.dwarf_image import debug_parts, debug_section, dwarf_image, load_address
+from perftui.core.symbols.dwarf_units import Unit, units_with_code, without_other_code
 from perftui.core.symbols.elf import Elf
 from perftui.core.symbols.names import shown_name
 from perftui.core.symbols.once import once
@@ -27,7 +28,8 @@ class LineTable:
     def __init__(self, elf: Elf) -> None:
         self._elf = elf
         self._base = load_address(elf)
-        self._table = _cached_or_converted(elf)
+        self._first_unit: tuple[Unit, SymCache | None] | None = None
+        self._is_asked = False
         names = cache(_function_names)
         path = cache(lambda file: printable(self._undoubled(file)))
         self._frame = cache(lambda name, file, line: SourceFrame(*names(name), path(file), line))
@@ -45,13 +47,39 @@ class LineTable:
 
     def frames(self, addresses: U64, holders: Sequence[Symbol | None]) -> list[tuple[SourceFrame, ...]]:
         """`holders` are the symbols at the addresses. They name the outermost frames."""
-        return [self._frames(a - self._base, h) for a, h in zip(addresses.tolist(), holders, strict=True)]
+        table = self._table_for(addresses, holders)
+        pairs = zip(addresses.tolist(), holders, strict=True)
+        return [self._frames(table, address - self._base, holder) for address, holder in pairs]
 
-    def _frames(self, address: int, holder: Symbol | None) -> tuple[SourceFrame, ...]:
-        if self._table is None or not 0 <= address < 1 << 32:
+    def _table_for(self, addresses: U64, holders: Sequence[Symbol | None]) -> SymCache | None:
+        """A first question about one function, which is what annotate asks, needs only its unit."""
+        is_first, self._is_asked = not self._is_asked, True
+        if is_first and holders[0] and len(set(holders)) == 1 and self._stored is None:
+            self._first_unit = _converted_unit(self._elf, addresses)
+        if self._first_unit and self._first_unit[0].holds(addresses):
+            return self._first_unit[1]
+        return self._whole
+
+    @once
+    def _stored(self) -> SymCache | None:
+        key = _cache_key(self._elf)
+        stored = key and disk_cache.load(*key)
+        return SymCache.from_bytes(stored) if stored else None  # type: ignore[no-untyped-call]
+
+    @once
+    def _whole(self) -> SymCache | None:
+        if self._stored:
+            return self._stored
+        table, key = _convert(self._elf, debug_parts(self._elf)), _cache_key(self._elf)
+        if table and key and self._elf.source.read(0, 1):  # which fails if the file changed while we read it
+            disk_cache.store(*key, table.open_stream().read())  # type: ignore[no-untyped-call]
+        return table
+
+    def _frames(self, table: SymCache | None, address: int, holder: Symbol | None) -> tuple[SourceFrame, ...]:
+        if table is None or not 0 <= address < 1 << 32:
             return ()
         # SymCache.lookup wraps this call, and takes twice as long.
-        result = lib.symbolic_symcache_lookup(self._table._objptr, address)
+        result = lib.symbolic_symcache_lookup(table._objptr, address)
         frames = []
         for item in result.items[0 : result.len] if result.len else ():
             name, path = item.symbol, item.full_path
@@ -68,23 +96,27 @@ def _function_names(raw: bytes) -> tuple[str, str]:
     return shown_name(linkage_name), linkage_name
 
 
-def _cached_or_converted(elf: Elf) -> SymCache | None:
+def _cache_key(elf: Elf) -> tuple[str, str] | None:
+    """The name and the origin of the file's entry, if it deserves one."""
     sizes = [s.size for s in elf.sections if s.name.startswith((".debug_", ".zdebug_"))]
     if not elf.build_id or sum(sizes) < CACHED_FROM_BYTES:
-        return _convert(elf)
+        return None
     # Files of one build can hold more or less of its DWARF.
-    name = f"{elf.build_id.hex()}-{sum(sizes)}.lines"
-    origin = f"{_CONVERSION} {SYMCACHE_LATEST_VERSION} {sizes}"
-    if stored := disk_cache.load(name, origin):
-        return SymCache.from_bytes(stored)  # type: ignore[no-any-return, no-untyped-call]
-    table = _convert(elf)
-    if table and elf.source.read(0, 1):  # which fails if the file changed while we read it
-        disk_cache.store(name, origin, table.open_stream().read())  # type: ignore[no-untyped-call]
-    return table
+    return f"{elf.build_id.hex()}-{sum(sizes)}.lines", f"{_CONVERSION} {SYMCACHE_LATEST_VERSION} {sizes}"
 
 
-def _convert(elf: Elf) -> SymCache | None:
-    image = ffi.from_buffer("uint8_t[]", dwarf_image(elf))
+def _converted_unit(elf: Elf, addresses: U64) -> tuple[Unit, SymCache | None] | None:
+    units = list(units_with_code(debug_section(elf, ".debug_aranges"), elf.layout))
+    unit = next((unit for unit in units if unit.holds(addresses)), None)
+    if unit is None or len(units) == 1:
+        return None
+    parts = debug_parts(elf)
+    parts["abbrev"] = without_other_code(parts["abbrev"], parts["info"], elf.layout, unit, units)
+    return unit, _convert(elf, parts)
+
+
+def _convert(elf: Elf, parts: dict[str, bytes]) -> SymCache | None:
+    image = ffi.from_buffer("uint8_t[]", dwarf_image(elf, parts))
     try:
         archive = Archive.from_bytes(image)
         return next(archive.iter_objects()).make_symcache()

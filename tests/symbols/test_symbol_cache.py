@@ -19,7 +19,7 @@ def frames(built, monkeypatch):
 
 def test_a_second_run_converts_nothing(frames, monkeypatch):
     first = frames()
-    monkeypatch.setattr(lines, "dwarf_image", lambda elf: pytest.fail("converted again"))
+    monkeypatch.setattr(lines, "dwarf_image", lambda *_: pytest.fail("converted again"))
     assert frames() == first != {()}
 
 
