@@ -11,8 +11,8 @@ import sysconfig
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from benchmark.cases import CASES, Case
-from benchmark.keys import TOURS, time_tour
+from benchmark.cases import CASES, SCALE_CASES, Case
+from benchmark.keys import SCALE_TOURS, TOURS, time_tour
 from benchmark.process import Failed, Measurement, run_to_end
 from benchmark.table import Result, case_line, step_line, title_lines
 from benchmark.workloads import ensure_recording
@@ -24,8 +24,8 @@ QUICK_SECONDS = 5  # a command that takes longer runs once
 def main() -> None:
     args = _parse_arguments()
     args.recordings.mkdir(parents=True, exist_ok=True)
-    cases = [case for case in CASES if case.name in args.only]
-    tours = [tour for tour in TOURS if tour.name in args.only]
+    cases = [case for case in (*CASES, *SCALE_CASES) if case.name in args.only]
+    tours = [tour for tour in (*TOURS, *SCALE_TOURS) if tour.name in args.only]
     for word in " ".join([*(case.arguments for case in cases), *(tour.arguments for tour in tours)]).split():
         if word.endswith(".data"):
             ensure_recording(args.recordings, word.removesuffix(".data"), args.perf[0])
@@ -39,7 +39,8 @@ def main() -> None:
 
 
 def _parse_arguments() -> argparse.Namespace:
-    names = [*(case.name for case in CASES), *(tour.name for tour in TOURS)]
+    usual = [each.name for each in (*CASES, *TOURS)]
+    names = [*usual, *(each.name for each in (*SCALE_CASES, *SCALE_TOURS))]
     parser = argparse.ArgumentParser(prog="python -m benchmark", description=__doc__)
     add = parser.add_argument
     add(
@@ -49,7 +50,7 @@ def _parse_arguments() -> argparse.Namespace:
         metavar="DIR",
         help="missing ones are made",
     )
-    add("--only", type=lambda text: text.split(","), default=names, metavar="CASE,...", help=", ".join(names))
+    add("--only", type=lambda text: text.split(","), default=usual, metavar="CASE,...", help=", ".join(names))
     add(
         "--perf", type=_program, action="append", metavar="COMMAND", help="may be repeated; the first records"
     )
@@ -99,7 +100,10 @@ def _command(program: str, arguments: str, folder: Path) -> list[str]:
 def _compare(case: Case, args: argparse.Namespace) -> str:
     ours = _best(case.run, _command(args.perftui, case.arguments, args.recordings))
     perf_arguments = case.perf_arguments or case.arguments
-    perfs = [_best(case.run, _command(perf, perf_arguments, args.recordings)) for perf in args.perf]
+    perfs = [
+        _best(case.run, _command(perf, perf_arguments, args.recordings)) if case.speedup else None
+        for perf in args.perf
+    ]
     samply = None
     if args.samply and case.samply_speedup:
         arguments = f"import --save-only --output /dev/stdout {case.arguments.split()[-1]}"

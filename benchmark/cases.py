@@ -11,7 +11,7 @@ from benchmark.terminal import run_to_first_rows
 class Case:
     name: str
     arguments: str
-    speedup: float  # the target, against the faster perf
+    speedup: float  # the target, against the faster perf; 0 if perf is not run
     allowance: float = 0  # seconds that perftui may take on top of that
     samply_speedup: float = 0  # the target against `samply import`; 0 if there is none
     perf_arguments: str = ""  # where they differ from perftui's
@@ -34,4 +34,10 @@ CASES = (
     Case("folded", "export --format folded -i stacks.data", 10, perf_arguments="script -i stacks.data"),
     Case("folded-build", "export --format folded -i build.data", 10, perf_arguments="script -i build.data"),
     Case("first-rows", "report --tui -i stacks.data", 8, run=run_to_first_rows),
+)
+
+# Ten times the usual size. They are run only when named, and without perf, which would take hours.
+SCALE_CASES = tuple(
+    Case(name, f"report --stdio -i {name}.data", speedup=0)
+    for name in ("samples", "processes", "symbols", "deep")
 )

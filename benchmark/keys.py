@@ -62,6 +62,7 @@ TOURS = (
         [Step("annotate", "a", RECOMPUTE, "%r[a-ds]"), Step("down", DOWN, REPAINT, r"\w")],
     ),
 )
+SCALE_TOURS = (Tour("keys-samples", "report -i samples.data", _REPORT_STEPS[:4]),)
 
 
 def time_tour(tour: Tour, command: Sequence[str]) -> Iterator[tuple[Step, float | Failed]]:

@@ -17,10 +17,11 @@ def title_lines(perfs: Sequence[str]) -> list[str]:
     return [_line(titles), _line(["---"] * len(titles))]
 
 
-def case_line(case: Case, ours: Result, perfs: Sequence[Result], samply: Result | None) -> str:
+def case_line(case: Case, ours: Result, perfs: Sequence[Result | None], samply: Result | None) -> str:
     ratios, targets, verdicts = [], [], {}
     finished = [result for result in perfs if isinstance(result, Measurement)]
-    targets.append(f"perf + {case.allowance} s" if case.allowance else f"{case.speedup:g}x")
+    if case.speedup:
+        targets.append(f"perf + {case.allowance} s" if case.allowance else f"{case.speedup:g}x")
     if isinstance(ours, Measurement) and finished:
         fastest = min(result.seconds for result in finished)
         most_bytes = max(min(result.peak_bytes for result in finished) // 2, MEMORY_FLOOR)

@@ -1,4 +1,4 @@
-"""Makes the recordings that the cases read. Together they take about two minutes and 1.3 GB."""
+"""Makes the recordings that the cases read. The usual ones take about two minutes and 1.3 GB."""
 
 import random
 import shlex
@@ -30,7 +30,17 @@ _RECORD_ARGUMENTS = frozendict(
     stacks2=["-F", "25000", "-g", *_on_two_cores(f"{_NODE} 20")],
     dwarf=["-F", "4000", "--call-graph", "dwarf", *_on_two_cores(f"{_PYTHON} 8")],
     build=["-F", "10000", "-g", *_on_two_cores(_COMPILE)],
+    samples=["-F", "25000", "-g", *_on_two_cores(f"{_NODE} 210")],
+    processes=["-F", "10000", "-g", *_on_two_cores("for n in $(seq 25000); do /bin/true; done")],
+    symbols=["-F", "25000", "-g", "./many-functions"],
+    deep=["-F", "10000", "-g", "./deep"],
 )
+_BUILD_COMMANDS = frozendict(
+    small="c++ -std=c++17 -O2 -g -fno-omit-frame-pointer -pthread {programs}/routes.cpp -o routes",
+    symbols="{python} {programs}/many_functions.py | cc -x assembler - -o many-functions",
+    deep="cc -O1 -g -fno-omit-frame-pointer {programs}/deep.c -o deep",
+)
+_DEPTH_LIMIT = Path("/proc/sys/kernel/perf_event_max_stack")
 
 
 def ensure_recording(folder: Path, name: str, perf: str) -> None:
@@ -39,13 +49,17 @@ def ensure_recording(folder: Path, name: str, perf: str) -> None:
     if path.exists():
         return
     print(f"recording {path}", file=sys.stderr)
+    if name == "deep" and int(_DEPTH_LIMIT.read_text()) < 1024:
+        sys.exit("the case deep needs: sysctl kernel.perf_event_max_stack=1024")
     unfinished = path.with_suffix(".partial")
     if name == "branches":
         _simulate_branches(unfinished)
     else:
-        if name == "small":
-            compiler = ["c++", "-std=c++17", "-O2", "-g", "-fno-omit-frame-pointer", "-pthread"]
-            subprocess.run([*compiler, PROGRAMS / "routes.cpp", "-o", folder / "routes"], check=True)
+        if name in _BUILD_COMMANDS:
+            build = _BUILD_COMMANDS[name].format(
+                python=shlex.quote(sys.executable), programs=shlex.quote(str(PROGRAMS))
+            )
+            subprocess.run(build, shell=True, cwd=folder, check=True)
         record = [perf, "record", "-q", "-e", "cpu-clock", "-m", "16M", "-o", str(unfinished)]
         subprocess.run([*record, *_RECORD_ARGUMENTS[name]], cwd=folder, stdout=subprocess.DEVNULL, check=True)
     unfinished.rename(path)

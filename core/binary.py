@@ -138,3 +138,8 @@ class Binary(Protocol):
 
     def section(self, name: str) -> Section | None:
         """An ELF section, from the binary or else from its debug file."""
+
+
+def is_program(binary: Binary) -> bool:
+    """Whether it is an executable, and not a library or any other kind of code."""
+    return binary.ref.kind is BinaryKind.FILE and not (binary.name.endswith(".so") or ".so." in binary.name)

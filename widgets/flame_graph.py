@@ -37,6 +37,7 @@ _MATCH = Style(color="#000000", bgcolor="#ff6ee6", bold=True, underline=True)
 _CURSOR = Style(color="#ffffff", bgcolor="#1450a0", bold=True)
 _LEGEND = ((Tone.PLAIN, "own"), (Tone.LIBRARY, "library"), (Tone.KERNEL, "kernel"), (Tone.JIT, "JIT"))
 _EDGE = "▏"
+_SMALL = " each under a column wide "
 
 
 @cache
@@ -121,6 +122,11 @@ class FlameGraph(Widget, can_focus=True):
                 Segment(set_cell_size(label, size), self._style(box, cursor)),
             )
             column = start + size
+        if self._top + y == 2 and not self.boxes.zoom and self.flame and self.flame.root.weight:
+            # The root has no time of its own, so the rest is calls too narrow to draw.
+            room = width - column
+            rest = (_SMALL if room > len(_SMALL) else "").center(room, "░")
+            segments.append(Segment(rest, base + palette_of(self).tones[Tone.DIM]))
         return Strip(segments).adjust_cell_length(width, base)
 
     def _title(self, base: Style, width: int) -> Strip:

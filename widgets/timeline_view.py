@@ -86,6 +86,11 @@ class TimelineView(LineList):
     def stack(self) -> list[str]:
         return []
 
+    @property
+    def marked_times(self) -> tuple[int, int] | None:
+        """The range being marked, which is not in force yet."""
+        return self._lines.timeline.times(self._marked) if self._lines and self._marked else None
+
     def dump(self) -> Iterator[str]:
         return self._lines.lines() if self._lines else iter(())
 

@@ -107,7 +107,9 @@ class BrowserScreen(ResultScreen):
         fixed, undoable = flag_labels(self.base_query), [zoom.label for zoom in self.zooms]
         cells = [Cell(f"{shorten(printable(label), 48)} › ", Tone.DIM) for label in fixed]
         cells += [Cell(f"{shorten(printable(label), 48)} › ", Tone.WARM) for label in undoable]
-        base = "% of what is left" if self.base_query.relative else "% of everything"
+        query = self.zoomed(self.base_query)
+        whole = "the range" if query.times else "those CPUs" if query.cpus else "everything"
+        base = f"% of {'what is left' if query.relative else whole}"
         self.zoom_line.show(
             Cell("Zoom: "), *cells, Cell(f"{base} (F)" + ", Esc undoes" * bool(undoable), Tone.DIM)
         )

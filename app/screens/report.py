@@ -205,8 +205,9 @@ class ReportScreen(BrowserScreen):
         if subject is None or subject.frame < 0:
             self.say("This row is not about one function: sort by symbol")
             return
-        function = int(profile.frames.function[profile.frames.host[subject.frame]])
-        self.app.push_screen(AnnotateScreen(profile, self.shown.histogram.query, function, self._annotating))
+        host = int(profile.frames.function[profile.frames.host[subject.frame]])
+        query = self.shown.histogram.query
+        self.app.push_screen(AnnotateScreen(profile, query, host, self._annotating, inlined=subject.function))
 
     def action_view(self, name: str) -> None:
         self._change(view=View(name))
@@ -279,7 +280,9 @@ class ReportScreen(BrowserScreen):
         self.set_focus(self.timeline if self.timeline.is_open else self.main_view)
 
     def action_compare_range(self) -> None:
-        inside = stack_query(self.shown.histogram.query)
+        inside = stack_query(self.zoomed(self.base_query))
+        if marked := self.timeline.marked_times:
+            inside = replace(inside, times=(marked,))
         if not inside.times:
             self.say("Pick a time range first: T opens the timeline")
             return

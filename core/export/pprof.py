@@ -12,6 +12,7 @@ from perftui.core.analysis.names import function_names, source_places
 from perftui.core.analysis.query import FrameKey
 from perftui.core.analysis.sort_keys import KEYS, Domain
 from perftui.core.arrays import I32, sum_by
+from perftui.core.binary import is_program
 from perftui.core.export.pprof_schema import empty_profile
 from perftui.core.printable import printable
 
@@ -80,10 +81,11 @@ def _add_locations(message: Any, histogram: Histogram, frames: I32, strings: dic
 
 
 def _add_mappings(message: Any, histogram: Histogram, strings: dict[str, int]) -> None:
-    """The heaviest first, because pprof takes the first for the main program."""
+    """pprof takes the first for the main program, so the heaviest executable leads."""
     profile, paths = histogram.profile, histogram.paths
     sampled = profile.functions.binary[profile.frames.function[paths.own]]
-    for number in np.argsort(-sum_by(sampled, paths.period, len(profile.binaries)), kind="stable").tolist():
+    weights = sum_by(sampled, paths.period, len(profile.binaries))
+    for number in np.lexsort((weights, [is_program(binary) for binary in profile.binaries]))[::-1].tolist():
         binary = profile.binaries[number]
         path = printable(binary.ref.path) if binary.ref.path.endswith("/" + binary.name) else binary.name
         message.mapping.add(

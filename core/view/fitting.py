@@ -65,7 +65,8 @@ def shorten(name: str, width: int) -> str:
     """The fullest form of a name that fits, or else the start of its shortest."""
     if cell_len(name) <= width:
         return name
-    prefix, core, mark = _PARTS.findall(name)[0]
+    parts: tuple[str, str, str] = _PARTS.findall(name)[0]
+    prefix, core, mark = parts
     suffix = _SHORT_MARKS[mark] if mark else ""
     room = width - len(prefix) - len(suffix)
     for form in _shorter_forms(core):

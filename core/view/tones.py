@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from perftui.core.binary import Binary, BinaryKind
+from perftui.core.binary import Binary, BinaryKind, is_program
 from perftui.core.profile import Mode, Profile, once_per_profile
 from perftui.core.view.cells import Tone
 
@@ -20,9 +20,7 @@ def _binary_tone(binary: Binary) -> Tone:
     match binary.ref.kind:
         case BinaryKind.JIT | BinaryKind.JITDUMP:
             return Tone.JIT
-        case BinaryKind.FILE:
-            return Tone.LIBRARY if binary.name.endswith(".so") or ".so." in binary.name else Tone.PLAIN
         case BinaryKind.UNMAPPED:
             return Tone.DIM
         case _:
-            return Tone.LIBRARY
+            return Tone.PLAIN if is_program(binary) else Tone.LIBRARY

@@ -314,3 +314,17 @@ def test_a_time_range_is_compared_with_the_rest():
     keys = ["T", "space", "full_stop", "enter", "equals_sign"]
     assert "the range" in after_keys(REPORT, *keys, size=TALL)[0]
     assert after_keys(REPORT, *keys, "escape") == after_keys(REPORT, *keys[:-1])
+    assert "the range" in after_keys(REPORT, "T", "space", "full_stop", "equals_sign", size=TALL)[0]
+
+
+def test_a_transform_that_takes_the_function_away_leaves_the_cursor_on_its_caller():
+    assert status(after_keys(REPORT, "f3", "asterisk", "m")).startswith("trace_ray")
+
+
+def test_an_empty_view_says_so():
+    assert status(after_keys(REPORT, "k")).startswith("Nothing to show")
+
+
+def test_the_flame_graph_marks_roots_that_are_too_narrow_to_draw(tmp_path):
+    flags = named_recording(tmp_path, [(200, ["main", "work"]), *((1, [f"f{n}"]) for n in range(200))])
+    assert re.search("▏main +░+ each under a column wide ░+$", after_keys(f"report {flags}", "f5")[4])
