@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from perftui.core._intern import Interner
-from perftui.core.analysis._paths import flatten
+from perftui.core.analysis._paths import flatten, preorder
 from perftui.core.analysis._walker import Walker
 from perftui.core.analysis.diff.comparison import Comparison
 from perftui.core.analysis.diff.figures import SAMPLES, Figures, sum_weights
@@ -35,27 +35,29 @@ class PairedTrees:
             weights.append(tally.trace_weights[:, shown])
         leaf, row = np.concatenate(leaves), np.concatenate(rows)
         paths, first = group(leaf, row)
-        by_run = zip(np.split(paths, np.cumsum([len(mine) for mine in leaves[:-1]])), weights, strict=True)
-        # By path, then (quantity, run): a node gathers whole rows.
-        self._weights: F64 = np.stack([sum_weights(*run, len(first)).T for run in by_run], axis=2)
-
         parents, pairs = interner.pairs()
+        # Trees open much faster when similar paths are neighbours.
+        order = np.argsort(preorder(parents)[leaf[first]], kind="stable")
+        first = first[order]
+        by_run = zip(np.split(paths, np.cumsum([len(mine) for mine in leaves[:-1]])), weights, strict=True)
+        by_path = np.stack([sum_weights(*run, len(first))[:, order] for run in by_run], axis=1)
+        # By (path, quantity, run): the sum over the paths before it.
+        self._before: F64 = np.cumulative_sum(by_path.transpose(2, 0, 1), axis=0, include_initial=True)
+
         self._starts, self._frames = flatten(parents, pairs.astype(np.int32), leaf[first])
         self._by_row = np.argsort(row[first], kind="stable")
         self._row_starts = spans(np.bincount(row[first], minlength=len(comparison)))
-        shares = Figures(comparison.ground, self._weights.transpose(1, 2, 0)).share.sum(axis=0)
+        shares = Figures(comparison.ground, by_path).share.sum(axis=0)
         sizes = np.ceil(shares / 100 * _WHOLE).astype(np.int64)
-        self._walker = Walker(
-            self._starts, self._frames, np.arange(len(comparison.pairing), dtype=np.int32), sizes, sizes
-        )
+        self._labels = np.arange(len(comparison.pairing), dtype=np.int32)
+        self._walker = Walker(self._starts, self._frames, self._labels, sizes, np.ones_like(sizes))
         self._run, self._frame = _examples(comparison)
 
     def root(self, order: Order, row: int | None = None) -> PairedNode:
         """Above the whole chains of a row's samples, or of all rows."""
-        paths = (
-            self._by_row if row is None else self._by_row[self._row_starts[row] : self._row_starts[row + 1]]
-        )
-        return self._root(paths, order)
+        if row is None:
+            return self._root(np.arange(len(self._by_row)), order)
+        return self._root(self._by_row[self._row_starts[row] : self._row_starts[row + 1]], order)
 
     def root_through(self, is_match: Callable[[str], object]) -> PairedNode:
         """Above the chains that pass through a function whose name matches."""
@@ -68,7 +70,8 @@ class PairedTrees:
     def route_to(self, pair: int, order: Order, side: int) -> list[int]:
         """The pairs down to the given one, along its heaviest path in the baseline and on a side."""
         paths = self._paths_of(np.flatnonzero(self._frames == pair))
-        share = Figures(self.comparison.ground, self._weights[paths].transpose(1, 2, 0)).share
+        weights = self._before[paths + 1] - self._before[paths]
+        share = Figures(self.comparison.ground, weights.transpose(1, 2, 0)).share
         sizes = share[0] + share[side]
         if not sizes.any():
             return []
@@ -81,24 +84,26 @@ class PairedTrees:
         return self._starts.searchsorted(positions, "right") - 1
 
     def _root(self, paths: I64, order: Order) -> PairedNode:
-        places = 0 if order is Order.CALLEE else self._starts[paths + 1] - self._starts[paths] - 1
-        cursors = paths << 32 | places
+        step = 1 if order is Order.CALLEE else -1
+        cursors = self._walker.first(paths.astype(np.int32), self._labels, -1, step)
         figures = Figures(self.comparison.ground, self._weigh(cursors)[:, :, None])
-        return PairedNode(self, 1 if order is Order.CALLEE else -1, -1, figures, 0, cursors)
+        return PairedNode(self, step, -1, figures, 0, len(paths), cursors)
 
     def children(self, node: PairedNode, least: float) -> list[PairedNode]:
         groups = self._walker.split(node.cursors, node.step if node.pair >= 0 else 0, least / 100 * _WHOLE)
         if not groups:
             return []
-        if len(groups) == 1 and len(groups[0][-1]) == len(node.cursors):  # most links of most chains
-            return [PairedNode(self, node.step, groups[0][0], node.figures, node.place, groups[0][-1])]
+        if len(groups) == 1 and groups[0][2] == node.paths:  # most links of most chains
+            return [
+                PairedNode(self, node.step, groups[0][0], node.figures, node.place, node.paths, groups[0][-1])
+            ]
         figures = Figures(
             self.comparison.ground, np.stack([self._weigh(found[-1]) for found in groups], axis=2)
         )
         is_large = (figures.share >= least).any(axis=0).tolist()
         return [
-            PairedNode(self, node.step, pair, figures, place, cursors)
-            for place, (pair, *_, cursors) in enumerate(groups)
+            PairedNode(self, node.step, pair, figures, place, paths, cursors)
+            for place, (pair, _, paths, cursors) in enumerate(groups)
             if is_large[place]
         ]
 
@@ -107,7 +112,9 @@ class PairedTrees:
         return self.comparison.tallies[self._run[pair]].profile, int(self._frame[pair])
 
     def _weigh(self, cursors: I64) -> F64:
-        weights: F64 = self._weights.take(cursors >> 32, axis=0).sum(axis=0)
+        first = cursors >> 32
+        stop = first + (cursors >> 16 & 0xFFFF) + 1  # a cursor stands for a run of paths: see Walker
+        weights: F64 = (self._before[stop] - self._before[first]).sum(axis=0)
         return weights
 
 
@@ -118,6 +125,7 @@ class PairedNode:
     pair: int  # -1 for a root
     figures: Figures  # with its descendants; shared with its siblings
     place: int  # in `figures`
+    paths: int  # how many pass through it
     cursors: I64
 
     @property
