@@ -49,7 +49,9 @@ class OutlineView(LineList):
         if old and subject and table.is_nested and type(old.table) is type(table):
             # A transform may have taken the function away, and then its nearest caller will do.
             callers = (old[line].item.subject for line in reversed(self._lineage(old)))
-            subject = next((s for s in callers if s and s.profile is subject.profile and table.trail(s)), subject)
+            subject = next(
+                (s for s in callers if s and s.profile is subject.profile and table.trail(s)), subject
+            )
         line = table.find(subject) if subject else 0
         if subject and (trail := table.trail(subject)):
             line = self.outline.open_trail(line, trail)

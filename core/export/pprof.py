@@ -85,7 +85,8 @@ def _add_mappings(message: Any, histogram: Histogram, strings: dict[str, int]) -
     profile, paths = histogram.profile, histogram.paths
     sampled = profile.functions.binary[profile.frames.function[paths.own]]
     weights = sum_by(sampled, paths.period, len(profile.binaries))
-    for number in np.lexsort((weights, [is_program(binary) for binary in profile.binaries]))[::-1].tolist():
+    programs = np.array([is_program(binary) for binary in profile.binaries], np.bool)
+    for number in np.lexsort((weights, programs))[::-1].tolist():
         binary = profile.binaries[number]
         path = printable(binary.ref.path) if binary.ref.path.endswith("/" + binary.name) else binary.name
         message.mapping.add(
