@@ -7,7 +7,6 @@ from perftui.app import flag_values, flags
 from perftui.core.analysis.events import event_tables
 from perftui.core.analysis.query import Basis, FrameKey, Order, Query, TreeOptions, Weight
 from perftui.core.analysis.sort_keys import parse_sort_key
-from perftui.core.errors import PerftuiError
 from perftui.core.profile import Profile, StackSource
 from perftui.core.view.report_columns import FIGURE_FIELDS, Layout
 
@@ -98,8 +97,8 @@ def sort_keys(basis: Basis, sort: str, fields: str = "") -> tuple[str, ...]:
 
 def report_queries(profile: Profile, args: Namespace) -> list[Query]:
     """One for each table."""
-    if (args.branch_stack or args.branch_history) and profile.branch_stacks is None:
-        raise PerftuiError(f"{profile.recording.path} has no branch stacks; record with perf record -b")
+    if args.branch_stack or args.branch_history:
+        profile.require_branches()
     return [_query(profile, args, events) for events in event_tables(profile, args.group)]
 
 

@@ -14,6 +14,7 @@ from weakref import WeakKeyDictionary
 
 from perftui.core.arrays import I32, I64, U8, U64, Flags
 from perftui.core.binary import Binary, Host
+from perftui.core.errors import PerftuiError
 
 
 class Mode(IntEnum):
@@ -206,6 +207,15 @@ class Profile:
     binaries: Sequence[Binary]
     has_stacks: bool  # call chains were recorded and loaded
     branch_stacks: BranchStacks | None = None
+
+    def require_branches(self) -> BranchStacks:
+        if self.branch_stacks is None:
+            raise PerftuiError(f"{self.recording.path} has no branch stacks; record with perf record -b")
+        return self.branch_stacks
+
+    def require_cycles(self) -> None:
+        if not self.require_branches().branches.cycles.any():
+            raise PerftuiError(f"{self.recording.path} has no cycle counts: its CPU does not time branches")
 
 
 def once_per_profile[T](derive: Callable[[Profile], T]) -> Callable[[Profile], T]:

@@ -57,6 +57,20 @@ class TextBinary:
         return None
 
 
+# By offset in any function: the linkage names of what is inlined there, innermost first.
+INLINED = {1: ["get"], 2: ["get", "find"], 3: ["get.overload"]}
+
+
+@dataclass
+class InliningBinary(TextBinary):
+    asked: int = 0
+
+    def source_frames(self, addresses):
+        self.asked += len(addresses)
+        chains = [[*INLINED.get(offset, []), "other name"] for offset in (addresses % FUNCTION_SIZE).tolist()]
+        return [tuple(SourceFrame(name.split(".")[0], name, "a.c", 1) for name in chain) for chain in chains]
+
+
 def number(table, key):
     return table.setdefault(key, len(table))
 

@@ -91,9 +91,8 @@ class Walker:
         result = np.empty(len(paths), np.int64)
         cursors: OutLongs = result
         found: cython.Py_ssize_t = 0
-        previous: cython.int = (
-            -1
-        )  # how many frames lie outside the last cursor, if it reaches the path before
+        # How many frames lie outside the last cursor, if it reaches the path before.
+        previous: cython.int = -1
         i: cython.Py_ssize_t
         with cython.nogil:
             for i in range(len(paths)):
@@ -121,6 +120,11 @@ class Walker:
 
     def is_one_path(self, cursors: Longs) -> bool:
         return len(cursors) == 1 and not cursors[0] >> _PLACE_BITS & _MOST
+
+    def runs(self, cursors: NDArray[np.int64]) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+        """For each cursor: the first path that it stands for, and the one after its last."""
+        first = cursors >> 32
+        return first, first + (cursors >> _PLACE_BITS & _MOST) + 1
 
     def spread(self, cursors: Longs) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
         """Each path that the cursors stand for, and the place in it."""

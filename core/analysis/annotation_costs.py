@@ -42,8 +42,8 @@ def sampled_frames(selection: Selection, event: int) -> Weights:
 def branch_ends(selection: Selection, event: int) -> Weights:
     """By real frame: the branch entries that start or end there."""
     profile = selection.profile
-    assert profile.branch_stacks is not None
-    stacks, branches = profile.branch_stacks, profile.branch_stacks.branches
+    stacks = profile.require_branches()
+    branches = stacks.branches
     chosen = (profile.traces.event == event)[profile.samples.trace]
     if selection.samples is not None:
         chosen &= selection.samples

@@ -9,7 +9,6 @@ from perftui.core.analysis.names import shown_functions
 from perftui.core.analysis.query import Query
 from perftui.core.analysis.selection import Selection
 from perftui.core.arrays import I64, group, sum_by
-from perftui.core.errors import PerftuiError
 from perftui.core.profile import Profile
 
 
@@ -22,10 +21,7 @@ class BlockRanking:
 
 
 def rank_blocks(profile: Profile, query: Query, selection: Selection) -> BlockRanking:
-    """The profile must have branches."""
-    assert profile.branch_stacks is not None
-    if not profile.branch_stacks.branches.cycles.any():
-        raise PerftuiError(f"{profile.recording.path} has no cycle counts: its CPU does not time branches")
+    profile.require_cycles()
     blocks = _one_for_each_end(basic_blocks(profile, selection))
     averages = blocks.cycles // blocks.passes
     shown = shown_functions(profile, query)[blocks.function]

@@ -44,9 +44,9 @@ def basic_blocks(profile: Profile, selection: Selection) -> Blocks:
     A block's start is not known for the oldest entry of a stack, when the entry before it leads to another
     function or not to an earlier address, or when only some kinds of branch were recorded.
     """
-    assert profile.branch_stacks is not None
-    frames, branches = profile.frames, profile.branch_stacks.branches
-    entry, start_frame, passes = _count_neighbours(profile, profile.branch_stacks, selection)
+    stacks = profile.require_branches()
+    frames, branches = profile.frames, stacks.branches
+    entry, start_frame, passes = _count_neighbours(profile, stacks, selection)
     end_frame, cycles = branches.source[entry], branches.cycles[entry].astype(np.int64)
     function = frames.function[frames.host[end_frame]]
     start, end = frames.address[start_frame], frames.address[end_frame]

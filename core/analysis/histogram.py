@@ -17,7 +17,7 @@ from perftui.core.analysis.sort_keys import KEYS, Domain, parent_functions
 from perftui.core.analysis.transforms import restack
 from perftui.core.arrays import I32, I64, Flags, Integers, group, sum_by
 from perftui.core.errors import PerftuiError
-from perftui.core.profile import BranchStacks, Profile
+from perftui.core.profile import Profile
 from perftui.core.progress import Phase, Progress, no_progress
 lazy from perftui.core.analysis.history import history_paths
 
@@ -150,7 +150,7 @@ class Histogram:
             weights = selection.period, selection.count
             paths = stack_paths(profile, restacked, traces, weights, self._trace_contexts, alike)
             return paths, keys, selection.totals
-        stacks = self._branch_stacks()
+        stacks = profile.require_branches()
         in_time = True if selection.in_time is None else selection.in_time
         samples = chosen[profile.samples.trace] & in_time
         if query.basis is Basis.HISTORY:
@@ -164,13 +164,6 @@ class Histogram:
             self._keys_of(paths.own),
             [Total(int(counts[event]), int(counts[event])) for event in query.events],
         )
-
-    def _branch_stacks(self) -> BranchStacks:
-        if self.profile.branch_stacks is None:
-            raise PerftuiError(
-                f"{self.profile.recording.path} has no branch stacks; record with perf record -b"
-            )
-        return self.profile.branch_stacks
 
     def _keys_of(self, frames: I32) -> I32:
         """By frame: a number for its sort keys, or -1 if it is filtered out or is not among `frames`."""

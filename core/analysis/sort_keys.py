@@ -158,9 +158,7 @@ def _parents(profile: Profile, query: Query, traces: I32) -> list[str]:
 
 
 def _branches(profile: Profile) -> Branches:
-    if profile.branch_stacks is None:
-        raise PerftuiError(f"{profile.recording.path} has no branch stacks; record it with perf record -b")
-    return profile.branch_stacks.branches
+    return profile.require_branches().branches
 
 
 def _at_branch_end(title: str, key: SortKey, end: Callable[[Branches], I32]) -> SortKey:

@@ -7,7 +7,6 @@ HEADER_SIZE = 8  # u32 type, u16 misc, u16 size
 # The low bits of misc say where the CPU was.
 CPUMODE_MASK = 7
 CPUMODE_KERNEL = 1
-CPUMODE_USER = 2
 CPUMODE_GUEST_KERNEL = 4
 CPUMODE_GUEST_USER = 5
 

@@ -3,10 +3,11 @@ from dataclasses import replace
 import pytest
 
 from perftui.core.analysis.diff.event_pairs import pair_events
+from perftui.core.analysis.inlining import with_inline_frames
 from perftui.core.binary import REUSED_SUFFIX, BinaryKind
 from perftui.core.profile import Event
 from tests.diffing.comparing import diff, periods, text
-from tests.profiles import make_profile
+from tests.profiles import InliningBinary, make_profile
 
 
 def with_linkage(profile_text, *names):
@@ -161,3 +162,10 @@ def test_no_comparable_event_lists_the_events_of_each(other):
     status, _, err = diff([with_events(("cycles:u", 0, 0), ("instructions", 0, 1)), with_events(other)])
     assert status == 2
     assert f"a has cycles:u, instructions; b has {other[0]}" in err
+
+
+def test_inlined_frames_are_compared_only_where_both_sides_have_them():
+    plain = make_profile("10 main+1;work")
+    inlining = with_inline_frames(replace(plain, binaries=[InliningBinary("app", plain.binaries[0].ref)]))
+    assert text([plain, inlining], "-g") == text([plain, plain], "-g")
+    assert "get (inlined)" in text([inlining, inlining], "-g")

@@ -209,7 +209,7 @@ def test_settings_are_honoured(own_home):
     [
         ("-o 2", "numbered 0 to 1"),
         ("-c wdiff", "wdiff:W1,W2"),
-        ("-c cycles", "a has none; record with perf record -b"),
+        ("-c cycles", "a has no branch stacks; record with perf record -b"),
         ("-g", "a has none; record with -g"),
         ("-g folded", "not supported in diff"),
         ("-s mispredict", "cannot sort by mispredict"),

@@ -1,31 +1,17 @@
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
 from perftui.core.analysis import names
 from perftui.core.analysis.inlining import with_inline_frames
-from perftui.core.binary import SourceFrame
 from perftui.core.profile import FunctionKind
 from perftui.core.progress import Phase
-from tests.profiles import FUNCTION_SIZE, make_profile
-
-# By offset in any function: the linkage names of what is inlined there, innermost first.
-INLINED = {1: ["get"], 2: ["get", "find"], 3: ["get.overload"]}
-
-
-@dataclass
-class InliningBinary:
-    asked: int = 0
-
-    def source_frames(self, addresses):
-        self.asked += len(addresses)
-        chains = [[*INLINED.get(offset, []), "other name"] for offset in (addresses % FUNCTION_SIZE).tolist()]
-        return [tuple(SourceFrame(name.split(".")[0], name, "a.c", 1) for name in chain) for chain in chains]
+from tests.profiles import InliningBinary, make_profile
 
 
 def profile_of(text):
     profile = make_profile(text)
-    return replace(profile, binaries=[InliningBinary() for _ in profile.binaries])
+    return replace(profile, binaries=[InliningBinary(b.name, b.ref) for b in profile.binaries])
 
 
 def stacks_of(profile):

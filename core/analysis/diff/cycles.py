@@ -11,7 +11,6 @@ from perftui.core.analysis.diff.comparison import Comparison
 from perftui.core.analysis.diff.stems import piece
 from perftui.core.analysis.diff.tally import Tally
 from perftui.core.analysis.names import function_offsets
-from perftui.core.errors import PerftuiError
 from perftui.core.profile import FunctionKind, Profile
 
 
@@ -43,14 +42,6 @@ class _Block:
         return self.cycles[side] // self.passes[side] - self.cycles[0] // self.passes[0]
 
 
-def require_cycles(profile: Profile) -> None:
-    path = profile.recording.path
-    if profile.branch_stacks is None:
-        raise PerftuiError(f"-c cycles needs branch stacks, and {path} has none; record with perf record -b")
-    if not profile.branch_stacks.branches.cycles.any():
-        raise PerftuiError(f"{path} has no cycle counts: its CPU does not time branches")
-
-
 def block_changes(comparison: Comparison, lead: int) -> dict[int, list[BlockChange]]:
     """By pair: the blocks that ran in the baseline and on another side, by the size of side `lead`'s change."""
     blocks: dict[_Key, _Block] = {}
@@ -70,7 +61,7 @@ def block_changes(comparison: Comparison, lead: int) -> dict[int, list[BlockChan
 
 def _add_blocks(blocks: dict[_Key, _Block], tally: Tally, side: int) -> None:
     profile = tally.profile
-    require_cycles(profile)
+    profile.require_cycles()
     found = basic_blocks(profile, tally.selection)
     # Without a symbol there is no offset that would mean the same in another build.
     found = found.take(profile.functions.kind[found.function] == FunctionKind.NAMED)

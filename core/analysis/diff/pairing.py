@@ -8,7 +8,7 @@ import numpy as np
 from perftui.core.analysis.diff.shared_objects import common_names
 from perftui.core.analysis.diff.stems import function_stem, signature
 from perftui.core.analysis.query import Query, Transform, TransformKind
-from perftui.core.arrays import I32
+from perftui.core.arrays import I32, Flags
 from perftui.core.profile import FunctionKind, Profile
 
 UNRESOLVED = "[unresolved]"  # all the code of one shared object that has no name
@@ -40,6 +40,16 @@ class Pairing:
         """-1 for a profile that is not one of `profiles`."""
         return int(self.pairs[self.profiles.index(profile)][function]) if profile in self.profiles else -1
 
+    def comparable(self, recording: int) -> Flags:
+        """By function: all but the inlined ones of a shared object in which another recording shows none.
+
+        That one may lack DWARF stacks or debug information, and the frames would read as a change.
+        """
+        one_sided = {*self._without_inlining(other) for other in range(len(self.profiles))}
+        table = self.profiles[recording].functions
+        is_one_sided = np.array([dso in one_sided for dso in self.dso_names(recording)], np.bool)
+        return ~(is_one_sided[table.binary] & (table.kind == FunctionKind.INLINED))
+
     def translate(self, query: Query) -> Query:
         """A query that names things as any one recording does, made to hold for all."""
         return replace(
@@ -49,6 +59,11 @@ class Pairing:
             symbols=frozenset(map(function_stem, query.symbols)),
             transforms=tuple(*self._translated(transform) for transform in query.transforms),
         )
+
+    def _without_inlining(self, recording: int) -> set[str]:
+        table, dsos = self.profiles[recording].functions, self.dso_names(recording)
+        inlining = table.binary[table.kind == FunctionKind.INLINED].tolist()
+        return {*dsos} - {dsos[binary] for binary in inlining}
 
     def _translated(self, transform: Transform) -> Iterator[Transform]:
         if transform.kind is TransformKind.MERGE_DSO:

@@ -8,7 +8,7 @@ from itertools import combinations
 import numpy as np
 
 from perftui.core.analysis.diff.stems import binary_stem, function_stem
-from perftui.core.binary import Binary, BinaryKind
+from perftui.core.binary import Binary, BinaryKind, is_program
 from perftui.core.profile import FunctionKind, Profile
 
 _JIT = "[JIT]"
@@ -24,10 +24,6 @@ class _Family:
     recordings: set[int] = field(default_factory=set)
     sampled: set[str] = field(default_factory=set)  # function names
 
-    @property
-    def is_program(self) -> bool:
-        return self.binary.ref.kind is BinaryKind.FILE and ".so" not in self.binary.name
-
     def absorb(self, other: _Family) -> None:
         self.names += other.names
         self.recordings |= other.recordings
@@ -42,7 +38,7 @@ def common_names(profiles: Sequence[Profile]) -> dict[str, str]:
     families = _by_name(profiles)
     for key in (_build_id, _stem):
         families = _join_equal(families, key, len(profiles))
-    programs = [family for family in families if family.is_program]
+    programs = [family for family in families if is_program(family.binary)]
     if lonely := [family for family in programs if len(family.recordings) < len(profiles)]:
         _note_sampled_functions(profiles, lonely)
         has_one_each = sum(len(family.recordings) for family in programs) <= len(profiles)

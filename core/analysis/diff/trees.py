@@ -26,10 +26,13 @@ class PairedTrees:
         self.comparison = comparison
         interner = Interner()
         leaves, rows, weights = [], [], []
-        for done, (tally, row_of) in enumerate(zip(comparison.tallies, comparison.row_of, strict=True)):
+        for done, (run, tally, row_of) in enumerate(
+            zip(comparison.runs, comparison.tallies, comparison.row_of, strict=True)
+        ):
             progress(Phase.RESORTING, done, len(comparison.tallies))
             stacks, shown = tally.restacked.stacks, tally.trace_weights[SAMPLES] > 0
-            nodes = interner.intern_tree(stacks.parent, tally.pairs[stacks.frame])
+            is_kept = comparison.pairing.comparable(run.recording)[tally.profile.frames.function]
+            nodes = interner.intern_tree(stacks.parent, np.where(is_kept, tally.pairs, -1)[stacks.frame])
             leaves.append(nodes[tally.restacked.leaves[tally.traces[shown]]])
             rows.append(row_of[tally.entry_of[shown]])
             weights.append(tally.trace_weights[:, shown])
@@ -112,8 +115,7 @@ class PairedTrees:
         return self.comparison.tallies[self._run[pair]].profile, int(self._frame[pair])
 
     def _weigh(self, cursors: I64) -> F64:
-        first = cursors >> 32
-        stop = first + (cursors >> 16 & 0xFFFF) + 1  # a cursor stands for a run of paths: see Walker
+        first, stop = self._walker.runs(cursors)
         weights: F64 = (self._before[stop] - self._before[first]).sum(axis=0)
         return weights
 
