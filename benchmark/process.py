@@ -11,7 +11,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
-TIME_LIMIT = 900  # seconds
+TIME_LIMIT = 120  # seconds
 _POLL_INTERVAL = 0.1
 
 
@@ -22,6 +22,14 @@ class Measurement(NamedTuple):
 
 class Failed(Exception):
     """The command gave no result. The message is short enough for a table."""
+
+
+class TooSlow(Failed):
+    """The command was stopped at the time limit. `so_far` is a lower bound on what it needs."""
+
+    def __init__(self, so_far: Measurement) -> None:
+        super().__init__(f"over {TIME_LIMIT} s")
+        self.so_far = so_far
 
 
 class Process:
@@ -104,7 +112,7 @@ def run_to_end(command: Sequence[str]) -> Measurement:
                     raise Failed("no output")
                 return measurement
             printed += size
-    raise Failed(f"over {TIME_LIMIT} s")
+        raise TooSlow(process.so_far())
 
 
 def _descendants(pid: int) -> list[int]:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from benchmark.cases import Case
 from benchmark.keys import Step
-from benchmark.process import Failed, Measurement
+from benchmark.process import Failed, Measurement, TooSlow
 
 type Result = Measurement | Failed
 
@@ -20,12 +20,14 @@ def title_lines(perfs: Sequence[str]) -> list[str]:
 def case_line(case: Case, ours: Result, perfs: Sequence[Result | None], samply: Result | None) -> str:
     ratios, targets, verdicts = [], [], {}
     finished = [result for result in perfs if isinstance(result, Measurement)]
+    stopped = [] if finished else [result.so_far for result in perfs if isinstance(result, TooSlow)]
+    finished += stopped
     if case.speedup:
         targets.append(f"perf + {case.allowance} s" if case.allowance else f"{case.speedup:g}x")
     if isinstance(ours, Measurement) and finished:
         fastest = min(result.seconds for result in finished)
         most_bytes = max(min(result.peak_bytes for result in finished) // 2, MEMORY_FLOOR)
-        ratios.append(f"{fastest / ours.seconds:.1f}x")
+        ratios.append(f"{'over ' * bool(stopped)}{fastest / ours.seconds:.1f}x")
         targets.append(_megabytes(most_bytes))
         verdicts["time"] = ours.seconds <= fastest / case.speedup + case.allowance
         verdicts["memory"] = ours.peak_bytes <= most_bytes
@@ -53,7 +55,7 @@ def step_line(name: str, step: Step, seconds: float | Failed, perf_count: int) -
 def _text(result: Result | None) -> str:
     if isinstance(result, Measurement):
         return f"{result.seconds:.2f} s, {_megabytes(result.peak_bytes)}"
-    return f"failed ({result})" if result else ""
+    return str(result) if isinstance(result, TooSlow) else f"failed ({result})" if result else ""
 
 
 def _megabytes(size: int) -> str:

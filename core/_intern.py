@@ -28,34 +28,30 @@ class Interner:
     With a node's parent as the tag it is a prefix table: a parent's number is below its children's.
     """
 
-    # Two words a slot: the value, then the tag above the pair's number plus one. Zero marks a free slot.
+    # By number.
+    _tags: OutInts
+    _values: OutWords
+    _count: cython.int
+    # A slot holds 32 bits of a pair's hash, above its number plus one. Zero marks a free slot.
+    # A node that directly follows its parent, as most links of a chain do, is found there and takes no slot.
     _slots: OutWords
     _bits: cython.int
-    _count: cython.int
+    _used_slots: cython.int
+    _highest_tag: cython.int  # of the pairs that have slots
 
     def __init__(self) -> None:
+        self._tags, self._values = np.empty(128, np.int32), np.empty(128, np.uint64)
         self._bits = 8
-        self._slots = np.zeros(2 << self._bits, np.uint64)
-        self._count = 0
+        self._slots = np.zeros(1 << self._bits, np.uint64)
+        self._count = self._used_slots = 0
+        self._highest_tag = -2
 
     def __len__(self) -> int:
         return self._count
 
     def pairs(self) -> tuple[NDArray[np.int32], NDArray[np.uint64]]:
-        """The tags and the values, by number."""
-        tags = np.empty(self._count, np.int32)
-        values = np.empty(self._count, np.uint64)
-        tag: OutInts = tags
-        value: OutWords = values
-        at: cython.Py_ssize_t
-        with cython.nogil:
-            for at in range(0, len(self._slots), 2):
-                word: cython.ulonglong = self._slots[at + 1]
-                if word:
-                    number: cython.int = cython.cast(cython.int, word) - 1
-                    tag[number] = cython.cast(cython.int, word >> 32)
-                    value[number] = self._slots[at]
-        return tags, values
+        """The tags and the values, by number. They are the table's own, and must not be changed."""
+        return np.asarray(self._tags)[: self._count], np.asarray(self._values)[: self._count]
 
     def intern(self, tags: Ints, values: Words) -> NDArray[np.int32]:
         """The number of each pair."""
@@ -121,45 +117,75 @@ class Interner:
     @cython.nogil
     @cython.exceptval(-1)  # type: ignore[no-untyped-call]
     def _number(self, tag: cython.int, value: cython.ulonglong) -> cython.int:
-        high: cython.ulonglong = cython.cast(cython.uint, tag)
-        at: cython.Py_ssize_t = self._slot(high, value)
-        if self._slots[at + 1]:
-            return cython.cast(cython.int, self._slots[at + 1]) - 1
-        self._count += 1
-        self._slots[at] = value
-        self._slots[at + 1] = high << 32 | self._count
-        if self._count >> (self._bits - 1):
+        if -1 <= tag < self._count - 1:
+            if self._tags[tag + 1] == tag and self._values[tag + 1] == value:
+                return tag + 1
+        elif tag == self._count - 1 and tag > self._highest_tag:
+            return self._append(tag, value)
+        hashed: cython.ulonglong = _hash(cython.cast(cython.uint, tag), value)
+        at: cython.Py_ssize_t = hashed >> (32 - self._bits)
+        while self._slots[at]:
+            number: cython.int = cython.cast(cython.int, self._slots[at]) - 1
+            if (
+                self._slots[at] >> 32 == hashed
+                and self._values[number] == value
+                and self._tags[number] == tag
+            ):
+                return number
+            at = (at + 1) & (len(self._slots) - 1)
+        self._slots[at] = hashed << 32 | self._append(tag, value) + 1
+        self._highest_tag = max(self._highest_tag, tag)
+        self._used_slots += 1
+        if self._used_slots >> (self._bits - 1):
             with cython.gil:
-                self._grow()
+                self._grow_slots()
         return self._count - 1
 
     @cython.cfunc
     @cython.inline
     @cython.nogil
-    @cython.exceptval(check=False)  # type: ignore[no-untyped-call]
-    def _slot(self, tag: cython.ulonglong, value: cython.ulonglong) -> cython.Py_ssize_t:
-        """Where the pair is, or else the free slot that it belongs in."""
-        golden: cython.ulonglong = 0x9E3779B97F4A7C15
-        mixed: cython.ulonglong = (value + (tag << 40) + (tag >> 24)) * golden
-        mixed = (mixed ^ mixed >> 32 ^ tag) * golden
-        at: cython.Py_ssize_t = (mixed >> (64 - self._bits)) * 2
-        while self._slots[at + 1] and (self._slots[at] != value or self._slots[at + 1] >> 32 != tag):
-            at = (at + 2) & (len(self._slots) - 1)
-        return at
+    @cython.exceptval(-1)  # type: ignore[no-untyped-call]
+    def _append(self, tag: cython.int, value: cython.ulonglong) -> cython.int:
+        if self._count == len(self._tags):
+            with cython.gil:
+                self._grow_pairs()
+        self._tags[self._count], self._values[self._count] = tag, value
+        self._count += 1
+        return self._count - 1
 
     @cython.cfunc
     @cython.exceptval(-1)  # type: ignore[no-untyped-call]
-    def _grow(self) -> cython.int:
-        if self._bits == 31:
-            raise MemoryError("more than 2**30 distinct values")
+    def _grow_pairs(self) -> cython.int:
+        if self._count >> 29:
+            raise MemoryError("more than 2**29 distinct values")
+        tags, values = np.empty(2 * self._count, np.int32), np.empty(2 * self._count, np.uint64)
+        tags[: self._count], values[: self._count] = self.pairs()
+        self._tags, self._values = tags, values
+        return 0
+
+    @cython.cfunc
+    @cython.exceptval(-1)  # type: ignore[no-untyped-call]
+    def _grow_slots(self) -> cython.int:
         old: OutWords = self._slots
         self._slots = np.zeros(2 * len(old), np.uint64)
         self._bits += 1
         i: cython.Py_ssize_t
         with cython.nogil:
-            for i in range(0, len(old), 2):
-                if old[i + 1]:
-                    at: cython.Py_ssize_t = self._slot(old[i + 1] >> 32, old[i])
+            for i in range(len(old)):
+                if old[i]:
+                    at: cython.Py_ssize_t = old[i] >> (64 - self._bits)
+                    while self._slots[at]:
+                        at = (at + 1) & (len(self._slots) - 1)
                     self._slots[at] = old[i]
-                    self._slots[at + 1] = old[i + 1]
         return 0
+
+
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)  # type: ignore[no-untyped-call]
+def _hash(tag: cython.ulonglong, value: cython.ulonglong) -> cython.ulonglong:
+    """32 bits."""
+    golden: cython.ulonglong = 0x9E3779B97F4A7C15
+    mixed: cython.ulonglong = (value + (tag << 40) + (tag >> 24)) * golden
+    return (mixed ^ mixed >> 32 ^ tag) * golden >> 32

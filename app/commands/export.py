@@ -99,5 +99,5 @@ def _export_query(query: Query, args: Namespace) -> Query:
 
 def _folded(histogram: Histogram) -> Iterable[bytes]:
     return (
-        ("\n".join(lines) + "\n").encode() for lines in batched(folded_lines(histogram), 1024, strict=False)
+        ("\n".join(lines) + "\n").encode() for lines in batched(folded_lines(histogram), 64, strict=False)
     )

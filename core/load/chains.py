@@ -39,6 +39,7 @@ class ChainReader:
         binary_of: Callable[[int], Binary],
         deferred: DeferredTable | None,
     ) -> None:
+        self._memory = memory
         self._deferred = deferred
         self._depth_limits = np.array([attr.depth_limit for attr in header.attrs])
         self._unwinder = None
@@ -69,7 +70,7 @@ class ChainReader:
         masks = self._register_masks[samples.recorded_event]
         has_chain_instead = (parts["dump_size"] == 0) & (chains.kinds[chains.starts[1:] - 1] == _USER_RETURN)
         return Dumps(
-            views.user,
+            self._memory.same_code(views.user),
             (np.minimum(parts["abi"], 255) * (masks != 0) * ~has_chain_instead).astype(np.uint8),
             masks,
             parts["registers_at"].astype(np.int64),

@@ -63,6 +63,7 @@ MAP_ANONYMOUS = cython.declare(cython.int, 1)
 LOAD_CODE = cython.declare(cython.int, 2)
 FORK = cython.declare(cython.int, 3)
 EXEC = cython.declare(cython.int, 4)
+MAP_DATA = cython.declare(cython.int, 5)
 
 USER = cython.declare(cython.int, 0)
 KERNEL = cython.declare(cython.int, 1)
@@ -86,6 +87,7 @@ class Spaces:
     _salt: cython.ulonglong  # no recording can know which addresses would unbalance a tree
     _roots: OutInts
     _code_roots: OutInts
+    _same_code: OutInts
     _actions: Ints
     _binaries: Ints
     _biases: Words
@@ -104,6 +106,7 @@ class Spaces:
         self._was_hit = np.zeros(np.max(self._binaries, initial=0) + 1, np.uint8)
         self._new_hits, self._new_hit_count = np.empty(len(self._was_hit), np.int32), 0
         self._roots, self._code_roots = np.zeros((2, count), np.int32)
+        self._same_code = np.empty(count, np.int32)
         self._nodes, self._used = np.zeros(1024 + 8 * count, _NODE), 1
         self._salt = int.from_bytes(os.urandom(8))
         self._recent = np.full(1024, np.array((0, 0, 0, -2, -1), _STRETCH))
@@ -117,6 +120,10 @@ class Spaces:
                 if before >= 0:
                     self._roots[i] = self._roots[before]
                     self._code_roots[i] = 0 if action == EXEC else self._code_roots[before]
+                keeps_code: cython.bint = action == FORK or (
+                    action == MAP_DATA and self._holds_no_code(i, starts[i], ends[i])
+                )
+                self._same_code[i] = self._same_code[before] if keeps_code and before >= 0 else i
                 root: cython.int = cython.cast(
                     cython.int, self._code_roots[i] if action == LOAD_CODE else self._roots[i]
                 )
@@ -125,6 +132,12 @@ class Spaces:
                 elif action != FORK and action != EXEC:
                     self._roots[i] = self._with_map(root, starts[i], ends[i], i)
                 current[processes[i]] = i
+
+    def same_code(self, spaces: NDArray[np.int32]) -> NDArray[np.int32]:
+        """For each space, the earliest one that differs from it only in maps of data."""
+        result = spaces.copy()
+        result[spaces >= 0] = np.asarray(self._same_code)[spaces[spaces >= 0]]
+        return result
 
     def newly_hit(self) -> list[int]:
         """The binaries in which `locate` has found its first address since the last call."""
@@ -202,6 +215,27 @@ class Spaces:
                 self._new_hits[self._new_hit_count] = stretch.binary
                 self._new_hit_count += 1
         return 0
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)  # type: ignore[no-untyped-call]
+    def _holds_no_code(
+        self, space: cython.int, start: cython.ulonglong, end: cython.ulonglong
+    ) -> cython.bint:
+        """False too for a range of so many maps that looking at each would be slow."""
+        scratch: StretchPointer = cython.address(self._recent[0])  # holds for no space yet
+        _: cython.int
+        for _ in range(64):
+            scratch.last = ~0
+            step: cython.int = self._map_at(self._roots[space], start, scratch)
+            if step >= 0 and self._actions[step] != MAP_DATA:
+                return False
+            if self._map_at(self._code_roots[space], start, scratch) >= 0:
+                return False
+            if scratch.last >= end - 1:
+                return True
+            start = scratch.last + 1
+        return False
 
     @cython.cfunc
     @cython.nogil

@@ -26,6 +26,7 @@ class Action(IntEnum):
     LOAD_CODE = 2
     FORK = 3
     EXEC = 4
+    MAP_DATA = 5
 
 
 class Loads(Protocol):
@@ -88,6 +89,10 @@ class Memory:
         """Sample i has the addresses from `starts[i]` to `starts[i + 1]`. A kind is `mode << 1 | is_return`."""
         return Places(*self._spaces.locate(starts, views.user, views.kernel, addresses, kinds))
 
+    def same_code(self, spaces: I32) -> I32:
+        """Spaces that map the same code as those given. There are far fewer, since heaps grow all the time."""
+        return self._spaces.same_code(spaces)
+
     def newly_hit(self) -> list[int]:
         """The binaries in which a first address has been found since the last call."""
         return self._spaces.newly_hit()
@@ -120,10 +125,13 @@ def _host_maps(rows: Array[np.void]) -> Array[np.void]:
 
 def _maps(rows: Array[np.void], refs: list[BinaryRef], binaries: I32, biases: U64) -> _History:
     history = steps, moments, ranks = _history(rows, Action.MAP)
-    is_anonymous = np.array([ref.kind is BinaryKind.JIT for ref in refs], np.bool)[binaries]
-    is_image = np.array([ref.kind is BinaryKind.KERNEL for ref in refs], np.bool)[binaries]
+    is_anonymous, is_data, is_image = (
+        np.array([ref.kind is kind for ref in refs], np.bool)[binaries]
+        for kind in (BinaryKind.JIT, BinaryKind.OTHER, BinaryKind.KERNEL)
+    )
     is_removal = (rows["kind"] == Record.KSYMBOL) & (rows["misc"] & KSYMBOL_REMOVED != 0)
     steps["action"][is_anonymous] = Action.MAP_ANONYMOUS
+    steps["action"][is_data] = Action.MAP_DATA
     steps["process"][rows["pid"] == KERNEL_PID] = _KERNEL
     steps["binary"], steps["bias"] = np.where(is_removal, -1, binaries), biases
     steps["start"], steps["end"] = rows["start"], _ends(rows["start"], rows["size"])

@@ -22,8 +22,10 @@ class Reader:
     def windows(self, kept: int = 1) -> Iterator[Window]:
         """The last `kept` of them stay valid."""
         self.streams = []
+        # A stack dump makes a sample 8 KiB, and a batch of only a few hundred costs as much as a large one.
+        scale = 4 if any(attr.has_stack_dumps for attr in self.header.attrs) else 1
         for extent in self._extents:
-            stream = Stream(extent, self.streams[-1].rank if self.streams else 0, kept)
+            stream = Stream(extent, self.streams[-1].rank if self.streams else 0, kept, scale)
             self.streams.append(stream)
             before = self.done - extent.start
             for window in stream:

@@ -92,8 +92,9 @@ class Stream:
     The last `kept` windows stay valid.
     """
 
-    def __init__(self, extent: Extent, rank: int = 0, kept: int = 1) -> None:
+    def __init__(self, extent: Extent, rank: int = 0, kept: int = 1, scale: int = 1) -> None:
         self._kept = kept
+        self._window_size = scale * WINDOW_SIZE
         self.extent = extent
         self.rank = rank
         self.offset = extent.start  # how far it has read
@@ -112,7 +113,7 @@ class Stream:
 
     def __iter__(self) -> Iterator[Window]:
         extent = self.extent
-        size = min(WINDOW_SIZE, extent.end - extent.start)
+        size = min(self._window_size, extent.end - extent.start)
         buffers = cycle(np.empty(size, np.uint8) for _ in range(self._kept))
         while self.offset < extent.end:
             data = next(buffers)[: extent.end - self.offset]
@@ -171,7 +172,7 @@ class Stream:
         while payload or (self._decoder and not self._decoder.needs_input):
             self._decoder = self._decoder or zstd.ZstdDecompressor()
             try:
-                chunk = self._decoder.decompress(payload, WINDOW_SIZE)
+                chunk = self._decoder.decompress(payload, self._window_size)
             except zstd.ZstdError as error:
                 raise self.extent.source.damage(offset, f"the compressed data is bad ({error})") from error
             payload = b""

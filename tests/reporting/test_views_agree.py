@@ -127,7 +127,8 @@ def test_exports(samples, transforms):
     chains = stacks.chains_of(samples, transforms)
     histogram = view_of(samples, transforms, View.TABLE).histogram
     counts = Counter(";".join(chain) for *_, chain in chains)
-    assert folded_lines(histogram) == [f"{stack} {counts[stack]}" for stack in sorted(counts)]
+    in_order = sorted(counts, key=lambda stack: stack.split(";"))
+    assert list(folded_lines(histogram)) == [f"{stack} {counts[stack]}" for stack in in_order]
 
     message = empty_profile()
     message.ParseFromString(gzip.decompress(pprof_bytes(histogram)))
@@ -160,7 +161,9 @@ def test_a_timeline_range_selects_the_samples_that_it_shows(samples, slots, data
 def test_folded_stacks_keep_semicolons_out_of_names_and_can_lead_with_the_thread():
     profile = make_profile("5 x2 web/3: main;run")
     profile.functions.name[1] = "Lcom/Foo;::run"
-    assert folded_lines(Histogram(profile, Query(sort=("comm",)))) == ["web;main;Lcom/Foo:::run 2"]
+    assert list(folded_lines(Histogram(profile, Query(sort=("comm",))))) == ["web;main;Lcom/Foo:::run 2"]
+    by_thread = Histogram(make_profile("1 b/2: f;g\n1 x2 a/3: f;g\n1 a/3: f"), Query(sort=("comm", "tid")))
+    assert list(folded_lines(by_thread)) == ["a;3:a;f 1", "a;3:a;f;g 2", "b;2:b;f;g 1"]
 
 
 def test_switching_to_a_tree_finds_the_functions_heaviest_node():
