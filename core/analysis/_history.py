@@ -85,11 +85,14 @@ class Histories:
         self._counts = np.empty((0, COUNTS), np.uint32)
         self._cycles = np.empty((0, COLUMNS - COUNTS), np.int64)
 
+    def __len__(self) -> int:
+        return self._count
+
     def columns(self) -> tuple[NDArray[np.int32], NDArray[np.int64], NDArray[np.int32]]:
-        """The trace of each history, where its edges start, and the edges."""
+        """The trace of each history, how many edges it has, and the edges."""
         return (
             np.asarray(self._traces)[: self._count],
-            np.asarray(self._starts)[: self._count + 1],
+            np.diff(self._starts[: self._count + 1]),
             np.asarray(self._edges)[: self._starts[self._count]],
         )
 
@@ -116,17 +119,19 @@ class Histories:
                 self._accumulate(self._starts[numbers[i]], size)
         return result
 
-    def tally(self, rows: Longs) -> list[int]:
-        """The sum of the tallies of some edges, given as positions in the edges of `columns`."""
-        sums: OutLongs = np.zeros(COLUMNS, np.int64)
+    def add_tallies(self, sums: OutLongs, rows: Longs, first: cython.longlong) -> int:
+        """Adds up those of some edges that are here, where they count from `first`. Returns how many edges are."""
+        size: cython.longlong = self._starts[self._count]
         i: cython.Py_ssize_t
         column: cython.int
         for i in range(len(rows)):
-            for column in range(COUNTS):
-                sums[column] += self._counts[rows[i], column]
-            for column in range(COUNTS, COLUMNS):
-                sums[column] += self._cycles[rows[i], column - COUNTS]
-        return [sums[column] for column in range(COLUMNS)]
+            row: cython.longlong = rows[i] - first
+            if 0 <= row < size:
+                for column in range(COUNTS):
+                    sums[column] += self._counts[row, column]
+                for column in range(COUNTS, COLUMNS):
+                    sums[column] += self._cycles[row, column - COUNTS]
+        return size
 
     def _reserve(self, more: int) -> None:
         used = self._starts[self._count]

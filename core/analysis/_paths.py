@@ -8,6 +8,7 @@ import cython
 import numpy as np
 
 if cython.compiled:
+    Bytes = cython.typedef(cython.const[cython.uchar][::1])
     Ints = cython.typedef(cython.const[cython.int][::1])
     Longs = cython.typedef(cython.const[cython.longlong][::1])
     OutInts = cython.typedef(cython.int[::1])
@@ -15,6 +16,7 @@ if cython.compiled:
 else:
     from numpy.typing import NDArray
 
+    Bytes = NDArray[np.uint8]
     Ints = NDArray[np.int32]
     Longs = NDArray[np.int64]
     OutInts = NDArray[np.int32]
@@ -105,97 +107,22 @@ def flatten(parents: Ints, items: Ints, leaves: Ints) -> tuple[NDArray[np.int64]
     return all_starts, result
 
 
-class Incidence:
-    """Which rows each path passes through, where a row is a path's context with a frame's key.
-
-    `keys` is by frame, and negative for a frame that makes no row. A path counts once for a row, however
-    often it recurses. With `inclusive` unset, only the path's `own` frame makes a row.
-    """
-
-    row_path: NDArray[np.int32]  # a path and a frame that stand for each row
-    row_frame: NDArray[np.int32]
-    row_height: NDArray[np.int32]  # the most frames that a path has below the row
-    own_row: NDArray[np.int32]  # by path; -1 for none
-    path_rows: NDArray[np.int32]  # by path: how many rows it counts for
-    member_starts: NDArray[np.int64]  # by row, into `members`
-    members: NDArray[np.int32]  # paths
-
-    def __init__(
-        self, starts: Longs, frames: Ints, own: Ints, contexts: Ints, keys: Ints, inclusive: cython.bint
-    ) -> None:
-        # Paths of one context come together, so a plain array by key finds their rows.
-        order: Longs = np.argsort(contexts, kind="stable")
-        key_count = np.max(keys, initial=-1) + 1
-        row_of_key: OutInts = np.full(key_count, -1, np.int32)
-        last_path: OutInts = np.full(key_count, -1, np.int32)
-        # Sized for the worst case; pages that stay untouched cost nothing.
-        most = len(frames) + len(own) if inclusive else len(own)
-        rows: OutInts = np.empty(most, np.int32)
-        row_path: OutInts = np.empty(most, np.int32)
-        row_frame: OutInts = np.empty(most, np.int32)
-        row_height: OutInts = np.zeros(most, np.int32)
-        row_size: OutLongs = np.zeros(most + 1, np.int64)
-        own_row: OutInts = np.full(len(own), -1, np.int32)
-        path_rows: OutInts = np.zeros(len(own), np.int32)
-        row_count: cython.int = 0
-        first_row: cython.int = 0
-        used: cython.Py_ssize_t = 0
-        i: cython.Py_ssize_t
-        height: cython.Py_ssize_t
-        _: cython.int
-        with cython.nogil:
-            for i in range(len(order)):
-                path: cython.int = cython.cast(cython.int, order[i])
-                if i and contexts[path] != contexts[order[i - 1]]:
-                    first_row = row_count
-                for height in range(-1, starts[path + 1] - starts[path] if inclusive else 0):
-                    frame: cython.int = frames[starts[path] + height] if height >= 0 else own[path]
-                    key: cython.int = keys[frame]
-                    if key < 0:
-                        continue
-                    if row_of_key[key] < first_row:
-                        row_of_key[key] = row_count
-                        row_path[row_count] = path
-                        row_frame[row_count] = frame
-                        row_count += 1
-                    row: cython.int = row_of_key[key]
-                    if height < 0:
-                        own_row[path] = row
-                    elif height > row_height[row]:
-                        row_height[row] = cython.cast(cython.int, height)
-                    if last_path[key] != path:
-                        last_path[key] = path
-                        rows[used] = row
-                        used += 1
-                        row_size[row + 1] += 1
-                        path_rows[path] += 1
-        self.member_starts = np.cumsum(row_size[: row_count + 1])
-        free: OutLongs = self.member_starts.copy()
-        members: OutInts = np.empty(used, np.int32)
-        used = 0
-        with cython.nogil:
-            for i in range(len(order)):
-                for _ in range(path_rows[order[i]]):
-                    members[free[rows[used]]] = cython.cast(cython.int, order[i])
-                    free[rows[used]] += 1
-                    used += 1
-        self.row_path = np.array(row_path[:row_count])
-        self.row_frame = np.array(row_frame[:row_count])
-        self.row_height = np.array(row_height[:row_count])
-        self.own_row = np.asarray(own_row)
-        self.path_rows = np.asarray(path_rows)
-        self.members = np.asarray(members)
-
-    def sums(self, weights: Longs) -> NDArray[np.int64]:
-        """For each row, the sum of the weights of its paths."""
-        starts: Longs = self.member_starts
-        members: Ints = self.members
-        result = np.zeros(len(starts) - 1, np.int64)
-        sums: OutLongs = result
-        row: cython.Py_ssize_t
-        at: cython.Py_ssize_t
-        with cython.nogil:
-            for row in range(len(sums)):
-                for at in range(starts[row], starts[row + 1]):
-                    sums[row] += weights[members[at]]
-        return result
+def find_marked(
+    starts: Longs, frames: Ints, marks: NDArray[np.bool]
+) -> tuple[NDArray[np.int32], NDArray[np.int64]]:
+    """The path of each marked frame in the paths, and its position in `frames`. `marks` is by frame."""
+    is_marked: Bytes = marks.view(np.uint8)
+    # Sized for the worst case; pages that stay untouched cost nothing.
+    result = np.empty(len(frames), np.int32), np.empty(len(frames), np.int64)
+    paths: OutInts = result[0]
+    positions: OutLongs = result[1]
+    found: cython.Py_ssize_t = 0
+    path: cython.int
+    at: cython.Py_ssize_t
+    with cython.nogil:
+        for path in range(len(starts) - 1):
+            for at in range(starts[path], starts[path + 1]):
+                if is_marked[frames[at]]:
+                    paths[found], positions[found] = path, at
+                    found += 1
+    return result[0][:found], result[1][:found]

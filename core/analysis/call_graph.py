@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from perftui.core.analysis._paths import Incidence
+from perftui.core.analysis._incidence import Incidence
+from perftui.core.analysis._paths import find_marked
 from perftui.core.analysis.call_tree import CallNode, CallTrees, FrameLabels
 from perftui.core.analysis.histogram import Histogram
 from perftui.core.analysis.query import FrameKey, Order
@@ -66,8 +67,7 @@ class CallGraph:
     def neighbours(self, function: int, side: Order) -> list[Neighbour]:
         """The function's direct callers or callees other than itself, heaviest first."""
         paths = self._paths
-        places = np.flatnonzero(self._function_at == function)
-        owners = paths.starts.searchsorted(places, side="right") - 1
+        owners, places = find_marked(paths.starts, paths.frames, self._function == function)
         places += 1 if side is Order.CALLER else -1
         inside = (
             (places >= paths.starts[owners]) & (places < paths.starts[owners + 1]) & self._is_shown[owners]
@@ -84,9 +84,8 @@ class CallGraph:
 
     def period_through(self, functions: Flags) -> int:
         """The weight of the samples that have any of the functions on their stack."""
-        if not len(self._paths):
-            return 0
-        passes = np.logical_or.reduceat(functions[self._function_at], self._paths.starts[:-1])
+        passes = np.zeros(len(self._paths), np.bool)
+        passes[find_marked(self._paths.starts, self._paths.frames, functions[self._function])[0]] = True
         return int(self._period.sum(where=passes))
 
     def trail_to(self, function: int, root: CallNode, least: float = 0) -> list[int]:
@@ -124,7 +123,7 @@ class CallGraph:
         rows = np.flatnonzero(self._function[incidence.row_frame] == function)
         if not len(rows):
             return np.zeros(0, np.int32)
-        members = incidence.members[incidence.member_starts[rows[0]] : incidence.member_starts[rows[0] + 1]]
+        members = incidence.paths(rows[0])
         return members[self._is_shown[members]]
 
     @cached_property
@@ -133,7 +132,3 @@ class CallGraph:
         return Incidence(
             paths.starts, paths.frames, paths.own, np.zeros(len(paths), np.int32), self._function, True
         )
-
-    @cached_property
-    def _function_at(self) -> I32:
-        return self._function[self._paths.frames]

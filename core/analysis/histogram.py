@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from perftui.core.analysis._paths import Incidence
+from perftui.core.analysis._incidence import Incidence
 from perftui.core.analysis.call_tree import CallNode, CallTrees, FrameLabels
 from perftui.core.analysis.names import rank_texts, shown_functions, source_places
 from perftui.core.analysis.paths import Paths, branch_paths, own_frames, stack_paths
@@ -81,7 +81,7 @@ class Histogram:
         """For each event, what 100% is."""
         if not self.query.relative:
             return self._event_totals
-        shown = [mine & (self._incidence.path_rows > 0) for mine in self._of_event]
+        shown = [mine & self._incidence.has_row for mine in self._of_event]
         return [
             Total(int(self.paths.period[mine].sum()), int(self.paths.count[mine].sum())) for mine in shown
         ]
@@ -94,7 +94,7 @@ class Histogram:
     def shown_paths(self) -> I32:
         """The paths of the event that orders the table which count towards an entry."""
         mine = self._of_event[self.query.order_by_event]
-        return np.flatnonzero(mine & (self._incidence.path_rows > 0)).astype(np.int32)
+        return np.flatnonzero(mine & self._incidence.has_row).astype(np.int32)
 
     @property
     def has_trees(self) -> bool:
@@ -120,7 +120,7 @@ class Histogram:
     def tree(self, entry: int) -> CallNode:
         """The entry's own samples with their whole chains, and from the entry onward those that pass through it."""
         incidence, order = self._incidence, self.query.tree.order
-        members = incidence.members[incidence.member_starts[entry] : incidence.member_starts[entry + 1]]
+        members = incidence.paths(entry)
         members = members[self._of_event[self.query.order_by_event][members]]
         is_own = incidence.own_row[members] == entry
         passing = self.trees.through(

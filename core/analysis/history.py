@@ -1,5 +1,7 @@
 """Branch history: the branches that led to each sample, as paths, and the notes on their tree nodes."""
 
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -14,6 +16,7 @@ from perftui.core.profile import Branches, BranchFlag, BranchStacks, Profile, St
 from perftui.core.progress import Phase, Progress
 
 _BATCH = 8192  # samples between two reports of progress
+_SHARDS = 2
 _CONDITIONAL = 1
 # By PERF_BR_*, which has four bits; then a conditional branch that goes backward.
 _TYPE_NAMES = (
@@ -44,19 +47,34 @@ def history_paths(
     branches = stacks.branches
     edge_of, first = group(branches.source, branches.target, branches.type)
     sources, targets = branches.source[first], branches.target[first]
-    chosen = np.flatnonzero(samples)
     longest = int(np.diff(stacks.starts).max(initial=0))
-    jumps_back = _jumps_back(profile, sources, targets)
-    histories = Histories(edge_of, _tallies(branches), jumps_back.view(np.uint8), len(chosen), longest)
-    numbers = np.empty(len(chosen), np.int32)
-    for done in range(0, len(chosen), _BATCH):
-        progress(Phase.RESORTING, done, len(chosen))
-        batch = chosen[done : done + _BATCH]
-        numbers[done : done + _BATCH] = histories.add(
-            stacks.entries, stacks.starts[batch], stacks.starts[batch + 1], profile.samples.trace[batch]
+    shared = edge_of, _tallies(branches), _jumps_back(profile, sources, targets).view(np.uint8)
+    # Samples of different traces share no history, so each core can take some of the traces.
+    shard_of = profile.samples.trace % _SHARDS
+    chosen = [np.flatnonzero(samples & (shard_of == shard)) for shard in range(_SHARDS)]
+    shards = [Histories(*shared, len(mine), longest) for mine in chosen]
+    done, total = [0] * _SHARDS, int(samples.sum())
+
+    def fold(shard: int) -> tuple[I64, I64]:
+        """The period and the count of each of the shard's histories."""
+        mine, histories = chosen[shard], shards[shard]
+        numbers = np.empty(len(mine), np.int32)
+        for start in range(0, len(mine), _BATCH):
+            done[shard] = start
+            progress(Phase.RESORTING, sum(done), total)
+            batch = mine[start : start + _BATCH]
+            numbers[start : start + _BATCH] = histories.add(
+                stacks.entries, stacks.starts[batch], stacks.starts[batch + 1], profile.samples.trace[batch]
+            )
+        return sum_by(numbers, profile.samples.period[mine], len(histories)), sum_by(
+            numbers, 1, len(histories)
         )
-    traces, edge_starts, edges = histories.columns()
-    stack_starts, stack_frames = _call_stacks(profile, restacked, traces, np.diff(edge_starts) == 0)
+
+    with ThreadPoolExecutor(_SHARDS) as pool:
+        period, count = map(np.concatenate, zip(*pool.map(fold, range(_SHARDS)), strict=True))
+    traces, lengths, edges = map(np.concatenate, zip(*map(Histories.columns, shards), strict=True))
+    edge_starts = spans(lengths)
+    stack_starts, stack_frames = _call_stacks(profile, restacked, traces, lengths == 0)
     starts = 2 * edge_starts + stack_starts
     types = _types(profile, branches, first)
     return Paths(
@@ -64,9 +82,9 @@ def history_paths(
         lay_out(edge_starts, edges, sources, targets, stack_starts, stack_frames),
         own_frames(profile, restacked, traces),
         traces,
-        sum_by(numbers, profile.samples.period[chosen], len(traces)),
-        sum_by(numbers, 1, len(traces)),
-        note=_Notes(histories, starts, edge_starts, types[edges]).note,
+        period,
+        count,
+        note=_Notes(shards, starts, edge_starts, types[edges]).note,
     )
 
 
@@ -112,9 +130,9 @@ def _call_stacks(
 
 @dataclass(frozen=True, slots=True)
 class _Notes:
-    histories: Histories
+    shards: Sequence[Histories]
     starts: I64  # by path, into its frames
-    edge_starts: I64  # by path, into the edges of `histories`
+    edge_starts: I64  # by path, into the edges of the shards, end to end
     types: U8  # by position in those edges
 
     def note(self, paths: I64, positions: I64) -> str:
@@ -128,10 +146,16 @@ class _Notes:
         words = []
         if len(targets):
             words += [_TYPE_NAMES[kind] for kind in np.flatnonzero(np.bincount(self.types[targets]))]
-            words += _target_words(Tally(*self.histories.tally(targets)))
+            words += _target_words(self._tally(targets))
         if len(sources):
-            words += _source_words(Tally(*self.histories.tally(sources)))
+            words += _source_words(self._tally(sources))
         return " ".join(filter(None, words))
+
+    def _tally(self, rows: I64) -> Tally:
+        sums, first = np.zeros(len(Tally._fields), np.int64), 0
+        for histories in self.shards:
+            first += histories.add_tallies(sums, rows, first)
+        return Tally(*sums.tolist())
 
 
 def _target_words(tally: Tally) -> list[str]:

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from perftui.core._intern import Interner
-from perftui.core.analysis._paths import flatten, preorder
+from perftui.core.analysis._paths import find_marked, flatten, preorder
 from perftui.core.analysis._walker import Walker
 from perftui.core.analysis.diff.comparison import Comparison
 from perftui.core.analysis.diff.figures import SAMPLES, Figures, sum_weights
 from perftui.core.analysis.names import function_names, functions_where
 from perftui.core.analysis.query import Order
-from perftui.core.arrays import F64, I32, I64, group, spans
+from perftui.core.arrays import F64, I32, I64, Flags, Integers, group, spans
 from perftui.core.profile import Profile
 from perftui.core.progress import Phase, Progress, no_progress
 
@@ -68,11 +68,11 @@ class PairedTrees:
         matches = np.zeros(len(pairing), np.bool)
         for profile, pairs in zip(pairing.profiles, pairing.pairs, strict=True):
             matches[pairs] = functions_where(profile, is_match)
-        return self._root(np.unique(self._paths_of(np.flatnonzero(matches[self._frames]))), Order.CALLER)
+        return self._root(np.unique(self._paths_through(matches)), Order.CALLER)
 
     def route_to(self, pair: int, order: Order, side: int) -> list[int]:
         """The pairs down to the given one, along its heaviest path in the baseline and on a side."""
-        paths = self._paths_of(np.flatnonzero(self._frames == pair))
+        paths = self._paths_through(self._labels == pair)
         weights = self._before[paths + 1] - self._before[paths]
         share = Figures(self.comparison.ground, weights.transpose(1, 2, 0)).share
         sizes = share[0] + share[side]
@@ -83,10 +83,11 @@ class PairedTrees:
         route: list[int] = frames[:: 1 if order is Order.CALLEE else -1].tolist()
         return route[: route.index(pair) + 1]
 
-    def _paths_of(self, positions: I64) -> I64:
-        return self._starts.searchsorted(positions, "right") - 1
+    def _paths_through(self, pairs: Flags) -> I32:
+        """A path is listed once for each time that it passes through one."""
+        return find_marked(self._starts, self._frames, pairs)[0]
 
-    def _root(self, paths: I64, order: Order) -> PairedNode:
+    def _root(self, paths: Integers, order: Order) -> PairedNode:
         step = 1 if order is Order.CALLEE else -1
         cursors = self._walker.first(paths.astype(np.int32), self._labels, -1, step)
         figures = Figures(self.comparison.ground, self._weigh(cursors)[:, :, None])
