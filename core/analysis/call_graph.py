@@ -123,7 +123,7 @@ class CallGraph:
         rows = np.flatnonzero(self._function[incidence.row_frame] == function)
         if not len(rows):
             return np.zeros(0, np.int32)
-        members = incidence.paths(rows[0])
+        members = incidence.paths(int(rows[0]))
         return members[self._is_shown[members]]
 
     @cached_property

@@ -4,6 +4,8 @@
 lets us do what `symbolic` does not: place a kernel module's code, and apply its relocations.
 """
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from perftui.core.symbols import elf_layout as abi
@@ -14,6 +16,7 @@ from perftui.core.symbols.elf_symbols import section_addresses
 _PARTS = ("info", "abbrev", "line", "line_str", "str", "str_offsets", "addr", "ranges", "rnglists")
 _ABSOLUTE_RELOCATIONS = {abi.EM_X86_64: {1: 8, 10: 4}, abi.EM_AARCH64: {257: 8, 258: 4}}  # widths, by type
 _ET_DYN, _SHT_PROGBITS, _SHT_STRTAB = 3, 1, 3
+_PIECE = 1 << 20
 _NOT_LOADED = 1 << 31  # where the code that a module drops after start-up is put
 
 
@@ -23,12 +26,8 @@ def load_address(elf: Elf) -> int:
     return max(min(code, default=0) - 1, 0)
 
 
-def debug_parts(elf: Elf) -> dict[str, bytes]:
-    return {part: debug_section(elf, f".debug_{part}") for part in _PARTS}
-
-
-def dwarf_image(elf: Elf, parts: dict[str, bytes]) -> bytearray:
-    """Empties `parts` as it goes, so that no section is held twice for long."""
+def dwarf_image(elf: Elf) -> tuple[bytearray, dict[str, slice]]:
+    """The image, and where in it each section lies."""
     layout = elf.layout
     names = [b"", b".shstrtab", *(b".debug_" + part.encode() for part in _PARTS)]
     header = elf.header.copy()
@@ -36,11 +35,14 @@ def dwarf_image(elf: Elf, parts: dict[str, bytes]) -> bytearray:
     sections = np.zeros(len(names), layout.section)
     image = bytearray(header.nbytes + segment.nbytes + sections.nbytes)
     text = b"\0".join([*names, b""])
+    places = {}
     for number, name in enumerate(names[1:], 1):
-        data = text if number == 1 else parts.pop(_PARTS[number - 2])
+        start = len(image)
+        for piece in [text] if number == 1 else _pieces(elf, name.decode()):
+            image += piece
         kind = _SHT_STRTAB if number == 1 else _SHT_PROGBITS
-        sections[number] = (text.index(name + b"\0"), kind, 0, 0, len(image), len(data), 0, 0, 1, 0)
-        image += data
+        sections[number] = (text.index(name + b"\0"), kind, 0, 0, start, len(image) - start, 0, 0, 1, 0)
+        places[name.decode()] = slice(start, len(image))
     segment["type"], segment["vaddr"] = abi.PT_LOAD, load_address(elf)
     header["type"], header["shstrndx"] = _ET_DYN, 1
     header["phoff"], header["phentsize"], header["phnum"] = header.nbytes, segment.nbytes, 1
@@ -48,7 +50,18 @@ def dwarf_image(elf: Elf, parts: dict[str, bytes]) -> bytearray:
     header["shnum"] = len(sections)
     tables = header.tobytes() + segment.tobytes() + sections.tobytes()
     image[: len(tables)] = tables
-    return image
+    return image, places
+
+
+def _pieces(elf: Elf, name: str) -> Iterator[bytes]:
+    """A section, in parts where it is stored as it is, so that gigabytes are not held twice."""
+    section = elf.find(name)
+    if section is None or elf.is_relocatable or section.is_compressed:
+        yield debug_section(elf, name)
+        return
+    end = min(section.offset + section.size, elf.source.size)
+    for offset in range(section.offset, end, _PIECE):
+        yield elf.source.read(offset, min(_PIECE, end - offset))
 
 
 def debug_section(elf: Elf, name: str) -> bytes:

@@ -41,7 +41,9 @@ def units_with_code(aranges: bytes, layout: Layout) -> Iterator[Unit]:
         at = end
 
 
-def without_other_code(abbrev: bytes, info: bytes, layout: Layout, kept: Unit, units: list[Unit]) -> bytes:
+def without_other_code(
+    abbrev: memoryview, info: memoryview, layout: Layout, kept: Unit, units: list[Unit]
+) -> bytes:
     """.debug_abbrev, with the attributes renamed by which the other units say where their code is.
 
     `symbolic` skips a unit that has neither, but still follows references into it for inlined functions' names.

@@ -38,6 +38,10 @@ class SectionHeader(NamedTuple):
     def is_code(self) -> bool:
         return bool(self.flags & abi.SHF_ALLOC and self.flags & abi.SHF_EXECINSTR)
 
+    @property
+    def is_compressed(self) -> bool:
+        return bool(self.flags & abi.SHF_COMPRESSED) or self.name.startswith(".zdebug")
+
 
 class Elf:
     """Raises Unusable for what is not ELF. Past the header, damage only makes tables shorter."""

@@ -12,7 +12,7 @@ from symbolic.symcache import SYMCACHE_LATEST_VERSION, SymCache
 from perftui.core.arrays import U64
 from perftui.core.binary import SourceFrame, Symbol
 from perftui.core.printable import printable
-from perftui.core.symbols.dwarf_image import debug_parts, debug_section, dwarf_image, load_address
+from perftui.core.symbols.dwarf_image import debug_section, dwarf_image, load_address
 from perftui.core.symbols.dwarf_units import Unit, units_with_code, without_other_code
 from perftui.core.symbols.elf import Elf
 from perftui.core.symbols.names import shown_name
@@ -70,7 +70,7 @@ class LineTable:
     def _whole(self) -> SymCache | None:
         if self._stored:
             return self._stored
-        table, key = _convert(self._elf, debug_parts(self._elf)), _cache_key(self._elf)
+        table, key = _convert(dwarf_image(self._elf)[0]), _cache_key(self._elf)
         if table and key and self._elf.source.read(0, 1):  # which fails if the file changed while we read it
             disk_cache.store(*key, table.open_stream().read())  # type: ignore[no-untyped-call]
         return table
@@ -110,15 +110,16 @@ def _converted_unit(elf: Elf, addresses: U64) -> tuple[Unit, SymCache | None] | 
     unit = next((unit for unit in units if unit.holds(addresses)), None)
     if unit is None or len(units) == 1:
         return None
-    parts = debug_parts(elf)
-    parts["abbrev"] = without_other_code(parts["abbrev"], parts["info"], elf.layout, unit, units)
-    return unit, _convert(elf, parts)
+    image, places = dwarf_image(elf)
+    abbrev, info = (memoryview(image)[places[name]] for name in (".debug_abbrev", ".debug_info"))
+    abbrev[:] = without_other_code(abbrev, info, elf.layout, unit, units)
+    return unit, _convert(image)
 
 
-def _convert(elf: Elf, parts: dict[str, bytes]) -> SymCache | None:
-    image = ffi.from_buffer("uint8_t[]", dwarf_image(elf, parts))
+def _convert(image: bytearray) -> SymCache | None:
+    buffer = ffi.from_buffer("uint8_t[]", image)
     try:
-        archive = Archive.from_bytes(image)
+        archive = Archive.from_bytes(buffer)
         return next(archive.iter_objects()).make_symcache()
     except SymbolicError:
         return None
