@@ -56,11 +56,14 @@ def run(argv: Sequence[str]) -> int:
         return 0
     except KeyboardInterrupt:
         return 128 + signal.SIGINT
-    except (PerftuiError, OSError) as error:
+    except (PerftuiError, OSError, ImportError) as error:
         print(f"perftui: {printable(str(error))}", file=sys.stderr)
         return FAILURE
-    except MemoryError:
-        print("perftui: out of memory", file=sys.stderr)
+    except (MemoryError, RuntimeError) as error:
+        # Under `ulimit -v`, a thread's stack can be the first thing that does not fit.
+        if isinstance(error, RuntimeError) and str(error) != "can't start new thread":
+            raise
+        print("perftui: out of memory, or over the limit on threads", file=sys.stderr)
         return FAILURE
     return status
 

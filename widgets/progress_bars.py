@@ -11,7 +11,7 @@ from perftui.core.progress import Phase
 
 class ProgressBars(VerticalGroup):
     DEFAULT_CSS = """
-    ProgressBars { width: 1fr; max-width: 72; padding: 0 1; }
+    ProgressBars { width: 1fr; max-width: 100vw; padding: 0 1; }
     ProgressBars .name { text-style: bold; width: 100%; text-wrap: nowrap; text-overflow: ellipsis; }
     ProgressBars Horizontal { height: 1; }
     ProgressBars .phase { width: 11; }

@@ -15,7 +15,6 @@ from textual.screen import Screen
 from perftui.app.background import Job
 from perftui.app.screens.base import ResultScreen
 from perftui.app.screens.loading import LoadingScreen
-from perftui.core.errors import PerftuiError
 from perftui.widgets.keys import key
 
 
@@ -54,7 +53,7 @@ class PerftuiApp(App[None], inherit_bindings=False):
     async def _load(self) -> None:
         try:
             screen = self._first_screen(await asyncio.gather(*(job.result() for _, job in self._loads)))
-        except (PerftuiError, OSError, MemoryError) as error:
+        except Exception as error:  # noqa: BLE001 (the command line gets it)
             self.failure = error
             self.exit()
         else:

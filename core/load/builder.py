@@ -24,7 +24,6 @@ from perftui.core.perfdata.survey import Survey
 from perftui.core.profile import Profile, Recording, StackSource
 from perftui.core.symbols.binaries import Binaries
 
-_MOST_PREFETCHED = 256  # each takes a thread, and every JIT process is a binary
 _NOWHERE = BinaryRef(BinaryKind.UNMAPPED, "[unknown]")
 
 
@@ -44,7 +43,6 @@ class Builder:
         changes = survey.changes.finish()
         build_ids = [*(header.features.read(Feature.BUILD_ID, features.build_ids) or ()), *header.build_ids]
         self._memory = Memory(changes, build_ids, self._binaries.code_loads)
-        self._prefetched: set[int] = set()
         is_dwarf = options.stacks and any(event.stack_source is StackSource.DWARF for event in self._events)
         wants_lines = options.dwarf_lines and is_dwarf
         self._start_loading = self._binaries.prefetch_lines if wants_lines else self._binaries.prefetch
@@ -145,6 +143,4 @@ class Builder:
 
     def _prefetch(self, numbers: list[int]) -> None:
         for number in numbers:
-            if len(self._prefetched) < _MOST_PREFETCHED and number not in self._prefetched:
-                self._prefetched.add(number)
-                self._start_loading(self._binary(number))
+            self._start_loading(self._binary(number))

@@ -1,7 +1,6 @@
 """The way in: a `Binary` for whatever a recording maps."""
 
 import os
-import threading
 from collections.abc import Callable, Sequence
 from functools import partial
 
@@ -27,6 +26,7 @@ from perftui.core.symbols.jitdump import CodeLoads, JitDump, find_jitdump
 from perftui.core.symbols.kernel import KernelFinder, find_bpf, module_name
 from perftui.core.symbols.once import once
 from perftui.core.symbols.perf_map import find_perf_map
+from perftui.core.symbols.prefetch import Prefetcher
 from perftui.core.symbols.search import SearchOptions
 from perftui.core.symbols.user_code import find_file, find_vdso
 
@@ -40,19 +40,19 @@ class Binaries:
         self._finder = Finder(host, search)
         self._kernel = KernelFinder(self._finder)
         self._opened: dict[BinaryRef, _LazyBinary] = {}
+        self._prefetcher = Prefetcher()
 
     def open(self, ref: BinaryRef) -> Binary:
         """Reads nothing. Equal refs give the same object."""
         return self._lazy(ref)
 
     def prefetch(self, binary: Binary) -> None:
-        """Starts to load the symbol table on a thread that never delays exit."""
-        threading.Thread(target=binary.symbols, args=([],), name="symbols", daemon=True).start()
+        """Starts to load the symbol table in the background."""
+        self._prefetcher.add(partial(binary.symbols, []))
 
     def prefetch_lines(self, binary: Binary) -> None:
         """Like `prefetch`, for the line table too."""
-        anywhere = np.zeros(1, np.uint64)
-        threading.Thread(target=binary.source_frames, args=(anywhere,), name="lines", daemon=True).start()
+        self._prefetcher.add(partial(binary.source_frames, np.zeros(1, np.uint64)))
 
     def code_loads(self, ref: BinaryRef) -> CodeLoads:
         """Where and when the code in a jitdump file was in memory. Empty if the file cannot be used."""

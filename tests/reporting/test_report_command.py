@@ -4,6 +4,7 @@ import re
 import subprocess
 import sys
 from argparse import ArgumentTypeError
+from unittest import mock
 
 import pytest
 
@@ -288,3 +289,13 @@ def test_lists_of_names_keep_the_commas_of_templates(tmp_path):
     (tmp_path / "list").write_text("from a file\r\n\r\n")
     text = f"map<a, b>::at,operator<,f,file://{tmp_path}/list"
     assert flag_values.names(text) == {"map<a, b>::at", "operator<", "f", "from a file"}
+
+
+@pytest.mark.parametrize("failure", [MemoryError(), RuntimeError("can't start new thread")])
+def test_a_cap_on_memory_gives_one_line(failure, monkeypatch):
+    monkeypatch.setattr("threading.Thread.start", mock.Mock(side_effect=failure))
+    assert run(f"report -i '{DEMO}/before.data'") == (
+        2,
+        "",
+        "perftui: out of memory, or over the limit on threads\n",
+    )
