@@ -39,6 +39,8 @@ class BinaryRef:
     inode: int = 0
     inode_generation: int = 0
     pid: int = 0  # the first process that mapped it
+    mapped_at: int = 0  # FILE: when that was, on the recording's clock
+    has_late_id: bool = False  # perf read `build_id` from the path when the recording had ended
     began: bool = False  # JIT: the process started during the recording, with a real FORK or exec
     exited: bool = False  # JIT: the recording holds its EXIT
     start: int = 0  # MODULE and BPF: the run-time address. KERNEL: that of `anchor`

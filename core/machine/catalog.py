@@ -42,7 +42,7 @@ def catalog(changes: Changes, maps: Array[np.void], build_ids: Iterable[BuildId]
     is_jit = np.array([_is_anonymous(file) and file.is_executable for file in files], np.bool)
     ref_of_map, firsts = group(file_of_map, maps["pid"] * is_jit[file_of_map])
     files = [files[file] for file in file_of_map[firsts].tolist()]
-    rows = maps[firsts][["kind", "pid", "start", "size", "offset"]].tolist()
+    rows = maps[firsts][["kind", "pid", "start", "size", "offset", "moment"]].tolist()
     found = [_ref(file, *row) for file, row in zip(files, rows, strict=True)]
     has_offset = np.array(list(map(_maps_file, files, found, strict=True)), np.bool)[ref_of_map]
     is_vdso = np.array([ref.kind is BinaryKind.VDSO for ref in found], np.bool)[ref_of_map]
@@ -63,7 +63,9 @@ def _maps_file(file: MappedFile, ref: BinaryRef) -> bool:
     return ref.kind in (BinaryKind.FILE, BinaryKind.JITDUMP) or file.path == _ENTRY_TRAMPOLINE
 
 
-def _ref(file: MappedFile, record: int, pid: int, start: int, size: int, offset: int) -> BinaryRef:
+def _ref(
+    file: MappedFile, record: int, pid: int, start: int, size: int, offset: int, moment: int
+) -> BinaryRef:
     if record == Record.KSYMBOL:
         return BinaryRef(BinaryKind.BPF, file.path, start=start, size=size)
     if pid == KERNEL_PID:
@@ -77,7 +79,9 @@ def _ref(file: MappedFile, record: int, pid: int, start: int, size: int, offset:
     if file.path.startswith("["):
         return BinaryRef(BinaryKind.OTHER, file.path, pid=pid)
     kind = BinaryKind.JITDUMP if _JITDUMP.search(file.path) else BinaryKind.FILE
-    return BinaryRef(kind, file.path, file.build_id, file.device, file.inode, file.inode_generation, pid)
+    return BinaryRef(
+        kind, file.path, file.build_id, file.device, file.inode, file.inode_generation, pid, moment
+    )
 
 
 def _kernel_ref(file: MappedFile, start: int, size: int, offset: int) -> BinaryRef:
@@ -144,7 +148,7 @@ def _with_build_ids(refs: list[BinaryRef], table: Iterable[BuildId]) -> list[Bin
         if ref.kind is BinaryKind.KERNEL and kernel:
             ref = replace(ref, path=kernel.path, build_id=ref.build_id or kernel.id)
         elif len(known) == 1 and not ref.build_id and not was_replaced:
-            ref = replace(ref, build_id=min(known))
+            ref = replace(ref, build_id=min(known), has_late_id=True)
         result.append(ref)
     return result
 

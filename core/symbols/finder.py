@@ -4,6 +4,7 @@ import os
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 lazy import zlib
 
@@ -12,7 +13,7 @@ from perftui.core.symbols.compressed import unpacked
 from perftui.core.symbols.contents import Trail
 from perftui.core.symbols.elf import Elf, same_build
 from perftui.core.symbols.elf_contents import ElfContents
-from perftui.core.symbols.evidence import require_own_log, require_same_file
+from perftui.core.symbols.evidence import require_own_log, require_same_file, was_replaced_while_recording
 from perftui.core.symbols.files import File, Log, Unusable
 from perftui.core.symbols.once import once
 from perftui.core.symbols.search import SearchOptions
@@ -53,8 +54,18 @@ class Finder:
         file = File(path)
         elf = _as_elf(file)
         if not self._is_vouched_for(path):
-            require_same_file(file, ref, self.host)
+            copies = filter(os.path.exists, self.perf_cache(elf.build_id, "elf"))
+            is_linked = any(os.path.samestat(os.stat(copy), file.status) for copy in copies)
+            require_same_file(file, ref, self.host, is_in_perfs_cache=is_linked)
         return elf
+
+    def without_false_id(self, ref: BinaryRef) -> BinaryRef:
+        """Drops a build-id that perf took from a file which had replaced the one that ran."""
+        with suppress(Unusable):
+            is_suspect = ref.has_late_id and was_replaced_while_recording(File(ref.path), ref, self.host)
+            if is_suspect and same_build(ref.build_id, open_elf(ref.path).build_id):
+                return replace(ref, build_id=b"")
+        return ref
 
     def open_log(self, ref: BinaryRef, path: str) -> Log:
         """A JIT's map or dump, if the recorded process wrote it. Raises Unusable."""

@@ -20,7 +20,7 @@ _DELETED = " (deleted)"
 
 def find_file(finder: Finder, ref: BinaryRef) -> Found:
     trail = Trail()
-    path = ref.path.removesuffix(_DELETED)
+    ref, path = finder.without_false_id(ref), ref.path.removesuffix(_DELETED)
     main = finder.image(ref, _places(finder, ref, path), trail)
     if main is None:
         remedy = (

@@ -10,6 +10,7 @@ from functools import partial
 import pytest
 
 from perftui.core.binary import BinaryKind, BinaryRef, Host
+from perftui.core.symbols import evidence
 from perftui.core.symbols.files import File
 from tests.symbols.support import (
     BUILD_ID,
@@ -90,11 +91,12 @@ def test_without_a_build_id_the_debug_link_checksum_decides(tmp_path):
     assert "stripped" in binary.problem.reason and "checksum" in binary.problem.reason
 
 
-def test_evidence_without_a_build_id(program):
-    def refusal(ref, host):
-        problem = opened(ref, host).problem
-        return problem.reason if problem else ""
+def refusal(ref, host):
+    problem = opened(ref, host).problem
+    return problem.reason if problem else ""
 
+
+def test_evidence_without_a_build_id(program, own_home):
     assert refusal(mapped(program), this_host()) == ""
     assert refusal(mapped(program), replace(this_host(), name="container")) == ""
     assert "inode" in refusal(mapped(program, inode=program.stat().st_ino + 1), this_host())
@@ -103,8 +105,47 @@ def test_evidence_without_a_build_id(program):
     assert "changed since" in refusal(mapped(program), earlier)
     os.utime(program, (1, 1))  # as `cp -p` leaves it
     assert "changed since" in refusal(mapped(program), earlier)
-    os.link(program, program.with_name("in-perfs-cache"))
+    os.link(program, program.with_name("another-name"))
+    assert "changed since" in refusal(mapped(program), earlier)
+    (own_home / ".debug" / BY_ID).mkdir(parents=True)
+    os.link(program, own_home / ".debug" / BY_ID / "elf")
     assert refusal(mapped(program), earlier) == ""
+
+
+def recorded(start, end, monkeypatch, **facts):
+    """A host that recorded between two times, in seconds from now. Its clock shows 1,000 s now."""
+    monkeypatch.setattr(evidence, "_perf_clock", lambda: at(0))
+    facts = {"ended_by": time.time() + end, **facts}
+    return this_host(first_sample_time=at(start), last_sample_time=at(end), **facts)
+
+
+def at(seconds):
+    return (1000 + seconds) * 10**9
+
+
+def test_copying_a_recording_does_not_hide_a_rebuild(program, monkeypatch):
+    copied = recorded(-90, -60, monkeypatch, ended_by=time.time() + 60)
+    assert "changed since" in refusal(mapped(program), copied)
+
+
+def test_a_file_rewritten_after_it_was_mapped_is_refused(program, monkeypatch):
+    host = recorded(-60, 0, monkeypatch)
+    os.utime(program, (0, time.time() - 30))
+    assert "rewritten during" in refusal(mapped(program, mapped_at=at(-40)), host)
+    assert refusal(mapped(program, mapped_at=at(-20)), host) == ""
+
+
+def test_a_build_id_that_perf_read_from_a_replacement_is_not_believed(program, monkeypatch):
+    host = recorded(-60, 0, monkeypatch)
+    os.utime(program, (0, time.time() - 30))
+    ref = replace(mapped(program, mapped_at=at(-40)), build_id=BUILD_ID, has_late_id=True)
+    other = replace(ref, inode=ref.inode + 1)
+    assert "rewritten during" in refusal(ref, host)
+    assert refusal(other, host)
+    assert refusal(replace(ref, mapped_at=at(-20)), host) == ""
+    assert refusal(replace(other, has_late_id=False), host) == ""
+    assert refusal(other, replace(host, name="elsewhere")) == ""
+    assert refusal(replace(other, mapped_at=at(-85)), recorded(-90, -60, monkeypatch)) == ""  # built again
 
 
 def test_a_reused_inode_is_refused(program, monkeypatch):
