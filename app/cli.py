@@ -6,6 +6,7 @@ import io
 import os
 import signal
 import sys
+import warnings
 from collections.abc import Sequence
 from importlib import import_module
 from typing import NoReturn
@@ -38,6 +39,11 @@ def main() -> NoReturn:
     gc.set_threshold(200_000)
     # Compiled loops let go of the interpreter, and must get it back quickly. So must the screen.
     sys.setswitchinterval(0.0002)
+    for name in ("stdin", "stdout", "stderr"):
+        if getattr(sys, name) is None:  # the shell closed it
+            setattr(sys, name, open(os.devnull, "r+"))  # noqa: SIM115
+    # About the user's regular expressions, such as [[:alpha:]].
+    warnings.simplefilter("ignore", FutureWarning)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
@@ -56,7 +62,11 @@ def run(argv: Sequence[str]) -> int:
         return 0
     except KeyboardInterrupt:
         return 128 + signal.SIGINT
-    except (PerftuiError, OSError, ImportError) as error:
+    except OSError as error:
+        cause = ": ".join(map(str, filter(None, (error.filename, error.strerror or error))))
+        print(f"perftui: {printable(cause)}", file=sys.stderr)
+        return FAILURE
+    except (PerftuiError, ImportError) as error:
         print(f"perftui: {printable(str(error))}", file=sys.stderr)
         return FAILURE
     except (MemoryError, RuntimeError) as error:

@@ -9,6 +9,7 @@ from dataclasses import replace
 from perftui.app import flag_values, flags
 from perftui.app.annotate_flags import add_annotate_flags
 from perftui.app.report_flags import parse_fields
+from perftui.core.analysis.diff.comparison import DEFAULT_SORT
 from perftui.core.analysis.diff.event_pairs import pair_events
 from perftui.core.analysis.diff.ranking import Compute, Ranking
 from perftui.core.analysis.diff.runs import Run, Side
@@ -19,7 +20,6 @@ from perftui.core.profile import Profile
 from perftui.core.view.diff.columns import DiffLayout
 
 DEFAULT_FILES = ("perf.data.old", "perf.data")
-DEFAULT_SORT = ("dso", "symbol")
 _REFUSED = (
     ("-D --dump-raw-trace", "use `perf report -D` on each file"),
     ("-v --verbose", "--json has the exact figures"),

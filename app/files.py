@@ -25,11 +25,11 @@ def write_first_free(stem: str, lines: Iterable[str]) -> str:
 
 def replace_file(path: str, chunks: Iterable[bytes]) -> None:
     """Leaves whatever was at the path alone until the new file is complete."""
-    target = os.path.realpath(path)
-    if os.path.exists(target) and not os.path.isfile(target):
+    if os.path.exists(path) and not os.path.isfile(path):
         with open(path, "wb") as stream:  # a pipe or a device, which must not be replaced
             stream.writelines(chunks)
         return
+    target = os.path.realpath(path)
     draft = os.path.join(os.path.dirname(target), f".perftui-{secrets.token_hex(8)}")
     with _created(draft, path) as file:
         file.writelines(chunks)

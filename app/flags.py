@@ -12,6 +12,7 @@ from perftui.app import flag_values
 from perftui.core.analysis.query import Query, Transform, TransformKind
 from perftui.core.errors import PerftuiError
 from perftui.core.load.options import LoadOptions
+from perftui.core.printable import printable
 from perftui.core.profile import Profile
 from perftui.core.symbols.search import SearchOptions
 
@@ -121,7 +122,7 @@ def add_transform_flags(parser: ArgumentParser) -> None:
             f"--{kind}",
             dest="transforms",
             action="append",
-            type=partial(Transform, kind),
+            type=partial(_transform, kind),
             metavar=value,
             help=text,
         )
@@ -133,6 +134,10 @@ def add_transform_flags(parser: ArgumentParser) -> None:
         const=collapse,
         help="show recursion once",
     )
+
+
+def _transform(kind: TransformKind, name: str) -> Transform:
+    return Transform(kind, printable(name))
 
 
 def filtered_query(profile: Profile, args: Namespace, events: tuple[int, ...]) -> Query:

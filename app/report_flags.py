@@ -131,7 +131,7 @@ def _query(profile: Profile, args: Namespace, events: tuple[int, ...]) -> Query:
     return replace(
         query,
         basis=basis,
-        sort=(*sort, "parent") if args.parent and "parent" not in sort and not args.exclude_other else sort,
+        sort=(*sort, "parent") if args.parent and "parent" not in sort else sort,
         parent=args.parent or query.parent,
         needs_parent=bool(args.exclude_other),
         pattern=args.symbol_filter,

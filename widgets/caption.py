@@ -20,14 +20,15 @@ class Caption(Widget):
     Caption.folding { text-wrap: wrap; text-overflow: fold; max-height: 25%; }
     """
     cells: Sequence[Cell] = ()
+    _is_prose = False
 
     @property
     def text(self) -> str:
         return "".join(cell.text for cell in self.cells)
 
-    def show(self, *cells: Cell) -> None:
+    def show(self, *cells: Cell, is_prose: bool = False) -> None:
         if cells != self.cells:
-            self.cells = cells
+            self.cells, self._is_prose = cells, is_prose
             self.on_resize()
             self.refresh()
 
@@ -44,7 +45,9 @@ class Caption(Widget):
         return Text.assemble(*((text, tones[tone]) for text, tone in self.cells))
 
     def _lines(self) -> list[Text]:
-        """Cut at the width and not at spaces: a long C++ name has few good places to break."""
+        """Only prose breaks at spaces: a long C++ name has few good places to break."""
         whole = self._whole()
+        if self._is_prose:
+            return list(whole.wrap(self.app.console, max(self.size.width, 2), overflow="fold"))
         pieces = chop_cells(whole.plain, max(self.size.width, 2))
         return list(whole.divide(accumulate(map(len, pieces[:-1]))))

@@ -32,6 +32,9 @@ class Neighbours(Horizontal):
         self.callers.show_table(callers)
         self.callees.show_table(callees)
 
+    def dump(self) -> list[str]:
+        return ["# Callers", *self.callers.dump(), "# Callees", *self.callees.dump()]
+
 
 class _NeighbourList(OutlineView):
     BINDINGS: ClassVar[list[BindingType]] = [
@@ -39,6 +42,12 @@ class _NeighbourList(OutlineView):
         key("left", "side('callers')", "Callers and callees: switch to the callers"),
         key("right", "side('callees')", "Callers and callees: switch to the callees"),
     ]
+
+    def on_focus(self) -> None:
+        """The outermost function has no callers, and then its callees are what there is to see."""
+        callees = self.query_ancestor(Neighbours).callees
+        if not self.outline and callees.outline:
+            callees.focus()
 
     def action_toggle_row(self) -> None:
         if self.subject:

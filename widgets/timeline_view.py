@@ -28,7 +28,7 @@ class TimelineView(LineList):
         key("shift+left", "extend(-1)", "Timeline: stretch the range earlier"),
         key("shift+right", "extend(1)", "Timeline: stretch the range later"),
         key("enter", "pick", "Timeline: zoom into the range, or else into the lane", footer="Pick"),
-        key("c", "switch_lanes", "Timeline: a lane for each thread, or for each CPU", footer="Threads/CPUs"),
+        key("c", "switch_lanes", "Timeline: a lane for each thread, or for each CPU", footer="Lanes"),
     ]
     subject = None
 

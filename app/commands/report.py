@@ -114,6 +114,8 @@ def report_screen(args: Namespace, report: Report, first: Shown) -> ReportScreen
 def _print_report(path: str, args: Namespace) -> None:
     if args.view is View.FLAME:
         raise PerftuiError("--flame needs a terminal; --top-down prints the same tree")
+    if args.view in (View.TOP_DOWN, View.BOTTOM_UP):
+        args.group = False  # a tree is of one event
     with progress_bars(args.quiet) as progress:
         report = load_report(path, _text_options(args), args, progress)
         views = [report.show(query, progress) for query in report.queries]

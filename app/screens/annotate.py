@@ -52,6 +52,7 @@ class AnnotateScreen(ResultScreen):
     """Opens on the hottest line of a row of Profile.functions. Its source follows in the background.
 
     If `inlined` is a function that is inlined into that one, it opens on that function's hottest line.
+    With an `address`, it opens there.
     """
 
     BINDINGS: ClassVar[list[BindingType]] = [
@@ -80,13 +81,14 @@ class AnnotateScreen(ResultScreen):
         function: int,
         options: AnnotateOptions,
         inlined: int | None = None,
+        address: int | None = None,
     ) -> None:
         super().__init__()
         self.view = ListingView()
         self.notice = Caption(id="notice", classes="folding")
         self._title_line, self._share_line = Caption(id="title"), Caption()
         self._profile, self._query, self._function, self._options = profile, query, function, options
-        self._inlined = inlined
+        self._inlined, self._address = inlined, address
         self._finder = SourceFinder(options.source)
         self._history: list[_Visit] = []
         self._sought, self._direction = "", 1
@@ -151,6 +153,8 @@ class AnnotateScreen(ResultScreen):
             number = None
             if target is not None:
                 number = result.instruction_at(target) or None  # a function's start says nothing
+            elif self._address is not None and self.view.listing is None:
+                number = result.instruction_at(self._address)
             elif self._inlined is not None and self.view.listing is None:
                 number = result.costliest_of(self._inlined)
             self._show(
@@ -182,7 +186,7 @@ class AnnotateScreen(ResultScreen):
         name = shorten(listing.annotation.routine.symbol.name, max(self.size.width - len(dso), 20))
         self._title_line.show(Cell(name), Cell(dso, Tone.DIM))
         self._share_line.show(Cell(share_line(listing), Tone.DIM))
-        self.notice.show(Cell(". ".join(listing.notices.values()), Tone.WARM))
+        self.notice.show(Cell(". ".join(listing.notices.values()), Tone.WARM), is_prose=True)
         self.notice.display = bool(listing.notices)
 
     def _fetch_source(self, annotation: Annotation) -> None:

@@ -17,6 +17,8 @@ from perftui.app.screens.base import ResultScreen
 from perftui.app.screens.loading import LoadingScreen
 from perftui.widgets.keys import key
 
+_SECONDS_TO_END = 10
+
 
 class PerftuiApp(App[None], inherit_bindings=False):
     TITLE = "perftui"
@@ -44,11 +46,15 @@ class PerftuiApp(App[None], inherit_bindings=False):
             self.theme = "ansi-dark"
         if not self.is_headless:
             for number in (signal.SIGTERM, signal.SIGHUP, signal.SIGINT):
-                asyncio.get_running_loop().add_signal_handler(
-                    number, partial(self.exit, return_code=128 + number)
-                )
+                signal.signal(number, partial(self._end, asyncio.get_running_loop()))
         self.push_screen(LoadingScreen(self._loads))
         self.run_worker(self._load())
+
+    def _end(self, loop: asyncio.AbstractEventLoop, number: int, _: object) -> None:
+        # Textual can wait for ever to write to a terminal that has gone, and then the alarm ends the process.
+        signal.alarm(_SECONDS_TO_END)
+        if not loop.is_closed():
+            loop.call_soon_threadsafe(partial(self.exit, return_code=128 + number))
 
     async def _load(self) -> None:
         try:

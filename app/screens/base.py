@@ -60,7 +60,7 @@ class ResultScreen(Screen[None], inherit_bindings=False):
     def say(self, message: str) -> None:
         """Shows a message in the status line until the next key or click."""
         self._has_message = True
-        self.status.show(Cell(printable(message), Tone.WARM))
+        self.status.show(Cell(printable(message), Tone.WARM), is_prose=True)
 
     def show_status(self) -> None:
         if not self._has_message:
@@ -72,6 +72,9 @@ class ResultScreen(Screen[None], inherit_bindings=False):
             self.show_status()
 
     def on_cursor_moved(self) -> None:
+        self.show_status()
+
+    def on_descendant_focus(self) -> None:
         self.show_status()
 
     def ask(
@@ -97,7 +100,7 @@ class ResultScreen(Screen[None], inherit_bindings=False):
     def compute[T](
         self,
         work: Callable[[Progress], T],
-        done: Callable[[T], None],
+        done: Callable[[T], object],
         group: str = "view",
         *,
         failed: Callable[[], None] | None = None,

@@ -123,7 +123,8 @@ class BrowserScreen(ResultScreen):
         if self.zooms and not self.pane.full_name:
             return [Cell("Nothing to show under these zooms: Esc undoes the last", Tone.DIM)]
         dso = subject.dso if subject and subject.frame >= 0 else ""
-        return Cell(self.pane.full_name), Cell(dso and f"  {dso}", Tone.DIM)
+        notes = filter(None, (dso, subject and subject.overload))
+        return Cell(self.pane.full_name), *(Cell(f"  {note}", Tone.DIM) for note in notes)
 
     def on_outline_view_trees_wanted(self, wanted: OutlineView.TreesWanted) -> None:
         if outline := wanted.view.outline:
@@ -148,7 +149,7 @@ class BrowserScreen(ResultScreen):
         if subject and subject.tid >= 0:
             zoom = Zoom.setting("thread", f"{subject.tid}:{subject.comm}", tids=frozenset({subject.tid}))
         elif subject and subject.comm:
-            zoom = Zoom.setting("thread", subject.comm, comms=frozenset({subject.comm}))
+            zoom = Zoom("thread", f"command {subject.comm}", frozendict(comms=frozenset({subject.comm})))
         self.toggle_zoom("thread", zoom, "This row is not about one thread: sort by comm or pid")
 
     def action_zoom_kernel(self) -> None:

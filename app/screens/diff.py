@@ -10,19 +10,20 @@ from textual.app import ComposeResult
 from textual.binding import BindingType
 from textual.widgets import Footer
 
-from perftui.app.diff_flags import DEFAULT_SORT, diff_sort
+from perftui.app.diff_flags import diff_sort
 from perftui.app.screens.browser import BrowserScreen, Pane
 from perftui.app.screens.diff_annotate import DiffAnnotateScreen
-from perftui.core.analysis.diff.ranking import Compute, Ranking
-from perftui.core.analysis.diff.runs import range_sides
+from perftui.app.screens.page import Page
+from perftui.core.analysis.diff.ranking import Compute
 from perftui.core.analysis.diff.source_lines import align_source
 from perftui.core.analysis.diff.trees import PairedTrees
-from perftui.core.analysis.query import Basis, Order, Query, TreeOptions
+from perftui.core.analysis.query import Order, Query
 from perftui.core.profile import Profile
 from perftui.core.progress import Progress
 from perftui.core.source import SourceFinder
-from perftui.core.view.diff.columns import DiffLayout
+from perftui.core.view.cells import Cell, Tone
 from perftui.core.view.diff.flame import LEGEND
+from perftui.core.view.diff.health import DiffHealth
 from perftui.core.view.diff.source_table import SourceTable
 from perftui.core.view.diff.table import RowItem
 from perftui.core.view.diff.tree_table import TreeTable
@@ -34,22 +35,16 @@ from perftui.widgets.diff_views import COMPUTE_KEY, RowsView, TreesView
 from perftui.widgets.flame_graph import FlameGraph
 from perftui.widgets.keys import key
 
-_NO_STACKS = "There are no call stacks: record with perf record -g"
+_NO_STACKS = "{} has no call stacks: record with perf record -g"
 _LOADING = "Reading the call stacks…"
 _OTHER_ORDER = frozendict({Order.CALLER: Order.CALLEE, Order.CALLEE: Order.CALLER})
 
 type Reload = Callable[[Progress], Sequence[Profile]]
 
 
-def range_diff_screen(
-    profile: Profile, inside: Query, outside: Query, annotating: AnnotateOptions | None = None
-) -> DiffScreen:
-    """Compares the times of `inside` with those of `outside`, under the filters and transforms of `inside`."""
-    events = [inside.events[inside.order_by_event], *inside.events]
-    sides = [range_sides(profile, event, inside.times, outside.times) for event in dict.fromkeys(events)]
-    tree = TreeOptions(order=Order.CALLEE)
-    query = replace(inside, times=(), sort=DEFAULT_SORT, tree=tree, basis=Basis.SAMPLES, children=False)
-    return DiffScreen(Diff([profile], sides, query, Ranking(), DiffLayout()), annotating or AnnotateOptions())
+def _assessed(diff: Diff) -> object:
+    """What the health line depends on."""
+    return diff.profiles, diff.event
 
 
 class DiffScreen(BrowserScreen):
@@ -71,6 +66,7 @@ class DiffScreen(BrowserScreen):
         key("s", "sort", "Change the sort keys"),
         key("tab", "step_event(1)", "Show the next event"),
         key("shift+tab", "step_event(-1)", "Show the previous event"),
+        key("exclamation_mark", "show_health", "Show what is unresolved, lost or cut short, and why"),
         key("w", "next_pane", "Go to the other pane", footer="Pane"),
     ]
 
@@ -87,10 +83,12 @@ class DiffScreen(BrowserScreen):
         self._reload = reload
         self._row: int | None = None  # whose trees are shown
         self._wants_path = False
+        self._health: DiffHealth | None = None
         self.rows, self.trees, self.flame_graph = RowsView(), TreesView(), FlameGraph(LEGEND)
 
     def compose(self) -> ComposeResult:
         yield from (Caption(id="title"), self.zoom_line, self.rows, self.trees, self.flame_graph, self.status)
+        yield Caption(id="health")
         yield Footer(compact=True, show_command_palette=False)
 
     def on_mount(self) -> None:
@@ -153,16 +151,18 @@ class DiffScreen(BrowserScreen):
 
     def _has_stacks(self) -> bool:
         """Says why not."""
-        has_stacks = any(profile.has_stacks for profile in self.diff.profiles)
-        if not has_stacks:
-            self.say(_LOADING if self._reload else _NO_STACKS)
-        return has_stacks
+        flat = next((profile for profile in self.diff.profiles if not profile.has_stacks), None)
+        if flat:
+            self.say(_LOADING if self._reload else _NO_STACKS.format(flat.recording.path))
+        return not flat
 
     def _present(self, shown: ShownDiff) -> None:
         subject, was_in_trees = self.main_view.subject, self.focused is self.trees
         # Whoever changes the order wants to see what comes first now.
         if self.shown and self.shown.diff.ranking != shown.diff.ranking and not shown.diff.flame:
             subject = None
+        if not self._health or not self.shown or _assessed(self.shown.diff) != _assessed(shown.diff):
+            self.compute(lambda _: DiffHealth(shown.comparison), self._show_health, "health", is_quiet=True)
         self.shown, self._last_good, self._row = shown, (shown.diff, self.zooms), None
         if isinstance(shown.content, Flame):
             self.flame_graph.show_flame(shown.content, subject)
@@ -178,6 +178,10 @@ class DiffScreen(BrowserScreen):
         if shown.trees is None and shown.comparison.has_stacks:
             work = partial(PairedTrees, shown.comparison)
             self.compute(work, partial(self._take_trees, shown), group="paths", is_quiet=True)
+
+    def _show_health(self, health: DiffHealth) -> None:
+        self._health = health
+        self.query_one("#health", Caption).show(Cell(f"Health (!): {health.summary()}", Tone.DIM))
 
     def _take_trees(self, shown: ShownDiff, trees: PairedTrees) -> None:
         shown.trees = trees
@@ -279,6 +283,9 @@ class DiffScreen(BrowserScreen):
         else:
             self._change(event=(self.diff.event + step) % len(self.diff.events))
 
+    def action_show_health(self) -> None:
+        if self._health:
+            self.app.push_screen(Page("Health", self._health.details()))
+
     def action_next_pane(self) -> None:
         self.focus_next()
-        self.show_status()

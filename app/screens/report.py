@@ -1,7 +1,7 @@
 """The report screen: one view of a profile, with its timeline and its callers and callees."""
 
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import partial
 from typing import Any, ClassVar
@@ -18,7 +18,6 @@ from perftui.app.screens.report_panes import NeighboursPane, TimelinePane
 from perftui.core.analysis.health import Health, assess
 from perftui.core.analysis.histogram import Histogram
 from perftui.core.analysis.query import Order, Query, TreeStyle, Weight
-from perftui.core.analysis.timeline import other_times
 from perftui.core.profile import Profile
 from perftui.core.progress import Progress
 from perftui.core.view.cells import Cell, Tone
@@ -33,7 +32,8 @@ from perftui.widgets.keys import key
 from perftui.widgets.outline_view import OutlineView
 from perftui.widgets.timeline_view import TimelineView
 lazy from perftui.app.screens.annotate import AnnotateScreen
-lazy from perftui.app.screens.diff import range_diff_screen
+lazy from perftui.app.screens.diff import DiffScreen
+lazy from perftui.core.view.diff.views import range_diff
 
 _TALL = 40  # lines, from which the callers and callees are open at first
 _BY_EVENT = "Order by that event of a group"
@@ -140,6 +140,10 @@ class ReportScreen(BrowserScreen):
         work = partial(show, report.profile, query, report.view, report.layout, known=list(self._recent))
         self.compute(work, lambda shown: self._present(shown, self.main_view.subject), failed=self._revert)
 
+    def dump(self) -> tuple[str, Iterable[str]]:
+        stem, lines = super().dump()
+        return stem, self.neighbours.dump() if self.neighbours.has_focus_within else lines
+
     def leave(self) -> None:
         if self.timeline.is_open:
             self.action_toggle_timeline()
@@ -207,7 +211,10 @@ class ReportScreen(BrowserScreen):
             return
         host = int(profile.frames.function[profile.frames.host[subject.frame]])
         query = self.shown.histogram.query
-        self.app.push_screen(AnnotateScreen(profile, query, host, self._annotating, inlined=subject.function))
+        address = int(profile.frames.address[subject.frame]) if self.report.view is View.BLOCKS else None
+        self.app.push_screen(
+            AnnotateScreen(profile, query, host, self._annotating, subject.function, address)
+        )
 
     def action_view(self, name: str) -> None:
         self._change(view=View(name))
@@ -249,12 +256,15 @@ class ReportScreen(BrowserScreen):
         )
 
     def action_step_event(self, step: int) -> None:
-        if len(self.report.queries) == 1:
+        query = self.base_query
+        if len(self.report.queries) > 1:
+            self._table = (self._table + step) % len(self.report.queries)
+            self.requery()
+            self._assess()
+        elif len(query.events) > 1:
+            self.action_order_by_event((query.order_by_event + step) % len(query.events))
+        else:
             self.say("This recording has no other event")
-            return
-        self._table = (self._table + step) % len(self.report.queries)
-        self.requery()
-        self._assess()
 
     def action_order_by_event(self, place: int) -> None:
         queries = list(self.report.queries)
@@ -286,14 +296,15 @@ class ReportScreen(BrowserScreen):
         if not inside.times:
             self.say("Pick a time range first: T opens the timeline")
             return
-        outside = replace(inside, times=other_times(inside.times))
-        self.app.push_screen(
-            range_diff_screen(self.shown.histogram.profile, inside, outside, self._annotating)
+        profile = self.shown.histogram.profile
+        self.compute(
+            lambda _: range_diff(profile, inside),
+            lambda diff: self.app.push_screen(DiffScreen(diff, self._annotating)),
+            group="range",
         )
 
     def action_next_pane(self) -> None:
         self.focus_next()
-        self.show_status()
 
     def action_show_header(self) -> None:
         self.app.push_screen(Page("Header", self.report.profile.recording.header))

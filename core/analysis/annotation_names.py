@@ -14,7 +14,7 @@ from perftui.core.profile import FunctionKind, Profile, StackSource
 # What compilers and runtimes put around the name in the source.
 _ADDITIONS = re.compile(
     r"""
-      ^JS:o?[~^+*]?'? | \ \S+:\d+:\d+$              # V8's tier, and its place
+      ^JS:(?:o?[~^+*]'?)? | \ \S+:\d+:\d+$         # V8's tier, and its place
     | ^py:: | (?<!:):[/<].*                            # Python's mark, and its file
     | ^\S+\ (?=[\w.$<>/]+\(.*\)$) | \([^()]*\)$     # Java's types
     | \[.*\]$ | \.abi0$                             # Go's type arguments, and its wrappers
@@ -31,7 +31,7 @@ def functions_called(profile: Profile, query: Query, wanted: str) -> list[int]:
     rows: list[int] = np.flatnonzero(
         shown_functions(profile, query) & (table.kind == FunctionKind.NAMED)
     ).tolist()
-    shortened = re.compile(rf"(?:^|::|/|\.(?!cold$|py$)){re.escape(wanted)}(?:$|<.*>$)")
+    shortened = re.compile(rf"(?:^|::|/|\.(?!cold$|py$)){re.escape(wanted)}(?:$|(?:::)?<.*>$)")
     tests: tuple[Callable[[int], object], ...] = (
         lambda row: wanted in (table.name[row], table.linkage_name[row]),
         lambda row: any(map(shortened.search, (table.name[row], _ADDITIONS.sub("", table.name[row])))),

@@ -68,9 +68,10 @@ def _candidates(path: PurePath, options: SourceOptions) -> Iterator[tuple[Path, 
     folders = PurePath(os.path.normpath(path)).parts[path.is_absolute() : -1]
     if options.prefix:
         yield Path(options.prefix, *folders[options.prefix_strip :], path.name), Match.UNCHECKED
+    # A file that is still where it was built beats a copy, which in a diff may be meant for the other side.
+    yield Path(path), Match.NEWER
     for first in range(len(folders)):
         yield from ((Path(root, *folders[first:], path.name), Match.UNCHECKED) for root in options.folders)
-    yield Path(path), Match.NEWER
     half = len(folders) // 2
     if half and not path.is_absolute() and folders[:half] == folders[half:]:
         # DWARF 5 names the build folder twice, and readers join the two if it is relative.

@@ -45,7 +45,7 @@ class _BlockTable(Table):
             *(Column(title, ColumnKind.FIGURE, len(title)) for title in _FIGURE_TITLES),
             _text_column("[Program Block Range]", ColumnKind.NAME, self._ranges),
             _text_column("Shared Object", ColumnKind.LABEL, self._dsos),
-            _text_column("Symbol", ColumnKind.LABEL, self._symbols),
+            _text_column("Symbol", ColumnKind.NAME, self._symbols),
         ]
 
     def __len__(self) -> int:

@@ -36,6 +36,7 @@ class Column:
     title: str
     kind: ColumnKind
     width: int  # of its title or its widest cell
+    is_minor: bool = False  # a figure that a narrow screen drops first
 
 
 def percent(part: float, whole: float) -> float:

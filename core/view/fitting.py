@@ -33,7 +33,10 @@ def fit_columns(columns: Sequence[Column], width: int) -> list[int]:
         names, labels = labels[-1:], labels[:-1]
     least = sum(min(columns[i].width, _NARROWEST_NAME) + 1 for i in names)
     room = width + 1
-    for rank, i in enumerate([*places[ColumnKind.FIGURE], *places[ColumnKind.DETAIL]]):
+    fixed = sorted(
+        [*places[ColumnKind.FIGURE], *places[ColumnKind.DETAIL]], key=lambda i: columns[i].is_minor
+    )
+    for rank, i in enumerate(fixed):
         if rank == 0 or room - columns[i].width - 1 >= least:
             widths[i] = columns[i].width
             room -= widths[i] + 1

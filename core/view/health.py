@@ -8,10 +8,11 @@ from perftui.core.binary import BinaryKind
 from perftui.core.profile import Flaw, StackSource
 from perftui.core.view.cells import percent
 
-WIDTH = 78  # leaves room for "# "
+# For a terminal of 80 columns: after "# Health: ", and inside the frame of a page.
+_LONGEST_LINE, _PROSE_WIDTH = 70, 74
 
 
-def health_line(health: Health) -> str:
+def health_line(health: Health, title: str = "Health") -> str:
     """The shares that are not zero, then what else there is room for."""
     shares = [
         (health.unresolved, health.samples, "unresolved"),
@@ -25,16 +26,19 @@ def health_line(health: Health) -> str:
     if health.throttles:
         parts.append("throttled")
     absent = "unresolved or lost" if health.skips_stacks else "unresolved, lost or cut short"
-    while len(line := f"Health: {', '.join(parts) or f'no sample is {absent}'}") > WIDTH:
+    while len(text := ", ".join(parts) or f"no sample is {absent}") > _LONGEST_LINE:
         parts.pop()
-    return line
+    return f"{title}: {text}"
 
 
-def health_details(health: Health) -> list[str]:
+def health_details(health: Health, title: str = "Health") -> list[str]:
     """Plain lines. Prose is wrapped; paths and commands are not, so that they can be copied."""
-    lines = [health_line(health), f"Shares are of {_counted(health.samples, 'sample')}, before any filter."]
-    for title, *body in [*_recording_topics(health), *_stack_topics(health)]:
-        lines += ["", title, *body]
+    lines = [
+        health_line(health, title),
+        f"Shares are of {_counted(health.samples, 'sample')}, before any filter.",
+    ]
+    for topic in [*_recording_topics(health), *_stack_topics(health)]:
+        lines += ["", *topic]
     for binary in health.binaries:
         lines += ["", *_binary_topic(binary, health.samples)]
     return lines
@@ -138,7 +142,7 @@ def _counted(count: int, noun: str) -> str:
 def _prose(text: str) -> list[str]:
     return wrap(
         text,
-        WIDTH,
+        _PROSE_WIDTH,
         initial_indent="  ",
         subsequent_indent="  ",
         break_long_words=False,

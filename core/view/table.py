@@ -26,6 +26,13 @@ class Subject(NamedTuple):
     def name(self) -> str:
         return self.profile.functions.name[self.function] if self.frame >= 0 else ""
 
+    @property
+    def overload(self) -> str:
+        """The mangled name, if another function is shown under the same name. `annotate` takes it."""
+        table = self.profile.functions
+        mangled = table.linkage_name[self.function] if self.frame >= 0 else ""
+        return mangled if mangled.startswith("_Z") and table.name.count(self.name) > 1 else ""
+
     def at(self, frame: int) -> Subject:
         """The same thread, in the function of a frame."""
         profile = self.profile

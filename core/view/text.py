@@ -8,6 +8,7 @@ from perftui.core.view.table import Item, Shape, Table
 
 _TREE_MARGIN = " " * 12
 _GUIDES = str.maketrans({FORK: "|-", LAST_FORK: "`-", PASSING: "| ", BLANK: "  "})
+_NESTING_GUIDES = str.maketrans({FORK: "|- ", LAST_FORK: "`- ", PASSING: "|  ", BLANK: "   "})
 _OUTER_GUIDES = str.maketrans({PASSING: "|   ", BLANK: "    "})
 
 
@@ -38,9 +39,7 @@ def stdio_lines(table: Table, separator: str = "") -> Iterator[str]:
             if table.shifts_rows:
                 yield "   " * len(guides) + columns(item.cells)
             else:
-                yield columns(
-                    _indented(item.cells, table.columns, "  " * len(guides)) if guides else item.cells
-                )
+                yield columns(_indented(item.cells, table.columns, guides) if guides else item.cells)
         elif item.shape is Shape.CALL:
             *figures, name, note = (cell.text for cell in item.cells)
             drawn = guides[:-1].translate(_OUTER_GUIDES) + guides[-1].translate(_GUIDES)
@@ -56,7 +55,7 @@ def dump_lines(table: Table, rows: Iterable[Row]) -> Iterator[str]:
     for item, guides, _ in rows:
         sign = "- " if item.is_open and item.can_open else "+ " if item.can_open else "  "
         if item.shape is Shape.COLUMNS:
-            yield sign + columns(_indented(item.cells, table.columns, "   " * len(guides)))
+            yield sign + columns(_indented(item.cells, table.columns, guides))
         else:
             text = (
                 _chain(item, ";") if item.shape is Shape.CHAIN else " ".join(cell.text for cell in item.cells)
@@ -70,8 +69,9 @@ def nesting_column(columns: Sequence[Column]) -> int:
     return kinds.index(ColumnKind.NAME) if ColumnKind.NAME in kinds else len(kinds) - 1
 
 
-def _indented(cells: Sequence[Cell], columns: Sequence[Column], indent: str) -> list[Cell]:
-    nested = nesting_column(columns)
+def _indented(cells: Sequence[Cell], columns: Sequence[Column], guides: str) -> list[Cell]:
+    """Without its guides, a link of a straight chain would read as a sibling."""
+    nested, indent = nesting_column(columns), guides.translate(_NESTING_GUIDES)
     return [Cell(indent + cell.text) if place == nested else cell for place, cell in enumerate(cells)]
 
 

@@ -62,7 +62,8 @@ class TimelineLines:
 
     def seconds(self, time: int) -> str:
         """Since the first sample."""
-        return f"{(time - self.timeline.edges[0]) / 1e9:.3f}s"
+        edges = self.timeline.edges
+        return f"{(time - edges[0]) / 1e9:.{3 if edges[-1] - edges[0] > 50_000_000 else 6}f}s"
 
     def axis(self) -> str:
         step, edges = 16, self.timeline.edges

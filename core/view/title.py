@@ -13,7 +13,8 @@ def title_cells(histogram: Histogram, view: View, table: int, tables: int) -> li
     """`table` is which of the recording's `tables` is shown. What matters most comes first, for narrow screens."""
     profile, query = histogram.profile, histogram.query
     total = histogram.totals[query.order_by_event]
-    is_clock = profile.events[query.events[query.order_by_event]].counts_nanoseconds
+    lead, is_side_by_side = query.events[query.order_by_event], view in (View.TABLE, View.HIERARCHY)
+    is_clock = profile.events[lead].counts_nanoseconds
     if query.basis is Basis.BRANCHES:
         amount = f"{total.samples:,} branches"
     else:
@@ -29,11 +30,13 @@ def title_cells(histogram: Histogram, view: View, table: int, tables: int) -> li
         facts[-1] += f", {query.tree.style}, {query.tree.order}"
     if query.children and query.order_by is Weight.SELF and view is View.TABLE:
         facts[-1] += ", by Self"
+    if is_side_by_side and query.order_by_event:
+        facts[-1] += f", by {profile.events[lead].name}"
     if query.percent_limit:
         facts.append(f"from {query.percent_limit:g}%")
     return [
         Cell(os.path.basename(profile.recording.path) + " ", Tone.LIBRARY),
-        Cell(event_name(profile, query.events), Tone.WARM),
+        Cell(event_name(profile, query.events if is_side_by_side else [lead]), Tone.WARM),
         Cell(f" ({table + 1}/{tables}, Tab)" if tables > 1 else "", Tone.WARM),
         *(Cell(f" · {fact}") for fact in facts),
     ]

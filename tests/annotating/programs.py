@@ -45,6 +45,9 @@ class Program:
     def source_stamp(self, file, address):
         return self.stamp
 
+    def section(self, name):
+        return None
+
 
 def with_code(text, code, **options):
     """make_profile, with hexadecimal code for some functions. Those that it adds come last."""

@@ -18,6 +18,7 @@ def called(name, wanted):
     ("name", "wanted"),
     [
         ("shop::Cart::add<int>", "add"),
+        ("shop::add::<u8>", "add"),
         ("Cart::operator()", "operator()"),
         ("shop::Cart::operator[]", "Cart::operator[]"),
         ("memcpy@@GLIBC_2.14", "memcpy"),

@@ -43,8 +43,9 @@ def test_a_source_folder_prefers_the_longest_tail(tmp_path):
     assert read("/gone/obj/../src/a.c", BY_DATE, SourceOptions((str(tmp_path),))).path == nested
 
 
-def test_a_namesake_does_not_replace_a_file_that_is_still_there(tmp_path):
-    write(tmp_path / "project/string.h")
+@pytest.mark.parametrize("namesake", ["string.h", "include/string.h"])
+def test_a_namesake_does_not_replace_a_file_that_is_still_there(tmp_path, namesake):
+    write(tmp_path / "project" / namesake)
     system = write(tmp_path / "include/string.h")
     assert read(system, BY_DATE, SourceOptions((str(tmp_path / "project"),))).path == system
 

@@ -3,8 +3,9 @@ from dataclasses import replace
 import pytest
 
 from perftui.core.analysis.diff.event_pairs import pair_events
+from perftui.core.analysis.diff.stems import function_stem
 from perftui.core.analysis.inlining import with_inline_frames
-from perftui.core.binary import REUSED_SUFFIX, BinaryKind
+from perftui.core.binary import REUSED_SUFFIX, BinaryKind, Problem
 from perftui.core.profile import Event
 from tests.diffing.comparing import diff, periods, text
 from tests.profiles import InliningBinary, make_profile
@@ -169,3 +170,37 @@ def test_inlined_frames_are_compared_only_where_both_sides_have_them():
     inlining = with_inline_frames(replace(plain, binaries=[InliningBinary("app", plain.binaries[0].ref)]))
     assert text([plain, inlining], "-g") == text([plain, plain], "-g")
     assert "get (inlined)" in text([inlining, inlining], "-g")
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "pairs"),
+    [
+        ("long J$$Lambda$3/0x00007fb168001800.get()", "long J$$Lambda$3/0x00007ff020001800.get()", True),
+        ("long J$$Lambda$3/0x00007fb168001800.get()", "long J$$Lambda$4/0x00007fb168001a00.get()", False),
+        ("JS:*'sum /a/my app/j.js:1:15", "JS:^sum file:///b/j.js:3:15", True),
+        ("JS:o*sum /a/j.js:1:15", "JS:o+sum /a/j.js:1:15", True),
+        ("JS:*open /a/j.js:1:15", "JS:*pen /a/j.js:1:15", False),
+        ("JS:* /a/j.js:1:15", "JS:* /a/j.js:9:15", False),
+        ("JS:*run /a/cart/index.js:1:1", "JS:*run /a/shop/index.js:1:1", False),
+        ("JS:*run /a/node_modules/x/util.js:1:1", "JS:*run /b/node_modules/x/util.js:2:1", True),
+        ("JS:*run /a/node_modules/x/util.js:1:1", "JS:*run /a/node_modules/y/util.js:1:1", False),
+        ("JS:^read node:fs:1:1", "JS:^read node:internal/fs:1:1", False),
+        ("py::Cart.add:/one/shop.py", "py::Cart.add:/two/shop.py", True),
+        ("py::load:/usr/lib/python3.14/json/tool.py", "py::load:/env/lib/python3.15/json/tool.py", True),
+        ("py::load:/x/site-packages/a/io.py", "py::load:/x/site-packages/b/io.py", False),
+    ],
+)
+def test_jit_code_pairs_without_its_address_tier_line_and_checkout(old, new, pairs):
+    assert (function_stem(old) == function_stem(new)) == pairs
+    assert function_stem(function_stem(old)) == function_stem(old)
+
+
+def test_a_binary_that_one_side_cannot_name_is_compared_as_a_whole():
+    refused = make_profile("10 x900 0x10\n10 x100 0x20\n10 z.so!f")
+    refused.binaries[0].problem = Problem("changed since the recording", (), "")
+    profiles = [refused, "10 x900 hot\n10 x100 cold\n10 z.so!f"]
+    assert periods(profiles) == [("app", "[unresolved]", 10_000, 10_000), ("z.so", "f", 10, 10)]
+    status, out, _ = diff(profiles, "--fail-above 5")
+    assert status == 0
+    assert "# Health of a: 99.9% unresolved" in out
+    assert "# Compared as a whole: app, for which a lacks symbols" in out

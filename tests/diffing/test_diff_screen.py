@@ -3,8 +3,11 @@ from unittest import mock
 
 import pytest
 
-from perftui.app.screens.diff import DiffScreen, range_diff_screen
+from perftui.app.screens.diff import DiffScreen
 from perftui.core.analysis.query import Query
+from perftui.core.errors import PerftuiError
+from perftui.core.view.diff.views import range_diff
+from perftui.core.view.listing_style import AnnotateOptions
 from tests.annotating.programs import TOTAL_C, total_profile
 from tests.diffing.comparing import lines as stdio_lines
 from tests.diffing.comparing import loading, named
@@ -112,9 +115,7 @@ def test_a_range_is_compared_with_the_rest_until_escape():
 
     async def scenario(pilot):
         below = pilot.app.screen
-        await pilot.app.push_screen(
-            range_diff_screen(profile, inside, replace(inside, times=((0, 300_499_999),)))
-        )
+        await pilot.app.push_screen(DiffScreen(range_diff(profile, inside), AnnotateOptions()))
         await settle(pilot)
         found = screen_lines(pilot.app)
         await press(pilot, "escape", "escape")
@@ -133,3 +134,26 @@ def test_a_range_is_compared_with_the_rest_until_escape():
 def test_picture(snap_compare, monkeypatch, key, size):
     monkeypatch.chdir(DEMO.parent)
     assert picture(snap_compare, "diff demo/before.data demo/after.data --binary-dir demo", key, size=size)
+
+
+def test_a_range_needs_a_rest_to_be_compared_with():
+    with pytest.raises(PerftuiError, match="nothing is left"):
+        range_diff(make_profile("1000 x300 main"), Query(times=((0, 2**62),)))
+
+
+def test_a_truncated_file_is_named_on_screen():
+    cut = make_profile(BEFORE)
+    cut = replace(cut, recording=replace(cut.recording, notices=["Half of it is missing."]))
+    assert has(seen(profiles=(AFTER, cut), size=(80, 24)), "Health (!): b: Half of it is missing.")
+    assert has(seen("exclamation_mark", profiles=(AFTER, cut)), "Health of b: 1 notice")
+
+
+def test_trees_need_stacks_on_every_side():
+    found = seen("asterisk", profiles=(BEFORE, "1000 x200 lookup"))
+    assert has(found, "b has no call stacks")
+    assert not has(found, "split")
+
+
+def test_a_narrow_screen_keeps_the_columns_of_the_compared_file():
+    titles = seen(profiles=[BEFORE, *[AFTER] * 5], size=(80, 24), flags="-o 5")[1]
+    assert "Delta Abs/5" in titles and "Change/5 ~" in titles

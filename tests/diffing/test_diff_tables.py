@@ -221,3 +221,12 @@ def test_errors_are_one_line(flags, message):
     status, out, err = diff(["1 f", "1 f"], flags)
     assert (status, out, err.count("\n")) == (2, "", 1)
     assert message in err
+
+
+def test_cycles_list_a_block_once_though_some_passes_show_no_start():
+    stack = [(0x1004, 0x1008, 3), (0x100C, 0x1000, 9)]
+    profile = with_branches(make_profile("1 f\n1 f"), [stack[1:] + stack, stack])
+    assert [row[1].split("]")[0] for row in cells([profile, profile], "-c cycles")] == [
+        "[f+0 -> app.c:4",
+        "[app.c:8 -> app.c:12",
+    ]

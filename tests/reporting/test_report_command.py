@@ -1,6 +1,7 @@
 import json
 import os
 import re
+import shlex
 import subprocess
 import sys
 from argparse import ArgumentTypeError
@@ -68,7 +69,7 @@ def test_the_layout_is_perfs(shop):
         ("--no-children -s sym --ignore-callees ^p", ["60.00%", "[.]", "parse"]),
         ("--no-children -s sym --hide parse --focus render", ["30.00%", "[.]", "copy"]),
         ("--no-children -s parent -p parse", ["60.00%", "parse"]),
-        ("--no-children -s sym -p render -x", ["30.00%", "[.]", "copy"]),
+        ("--no-children -s sym -p render -x", ["30.00%", "[.]", "copy", "render"]),
         ("--hierarchy", ["100.00%", "shop"]),
         ("--bottom-up", ["90.00%", "90.00%", "[JIT]", "tid", "7", "copy"]),
         ("--top-down --no-inline --no-branch-stack -f", ["100.00%", "10.00%", "[JIT]", "tid", "7", "main"]),
@@ -299,3 +300,34 @@ def test_a_cap_on_memory_gives_one_line(failure, monkeypatch):
         "",
         "perftui: out of memory, or over the limit on threads\n",
     )
+
+
+def test_a_tree_in_text_tells_a_chain_from_siblings(tmp_path):
+    samples = [(6, ["main", "a", "b"]), (4, ["main", "c"])]
+    lines = output(f"report {named_recording(tmp_path, samples)} --top-down -q").splitlines()
+    start = lines[0].index("main")
+    assert [line[start:] for line in lines if line] == ["main", "|- a", "|  b", "`- c"]
+
+
+def test_a_tree_in_text_is_printed_for_each_event_of_a_group(tmp_path):
+    recording = named_recording(tmp_path, [(1, ["main", "a"]), (1, ["main", "b"], 1)], events=("x", "y"))
+    assert re.findall(r"of event '(\w)'", output(f"report {recording} --group --top-down")) == ["x", "y"]
+
+
+def test_a_transform_takes_a_name_that_is_not_utf8(tmp_path):
+    recording = named_recording(tmp_path, [(1, ["main", "bad\udcff"]), (1, ["main"])])
+    assert output(f"report {recording} --focus 'bad\udcff' -q -g none").split()[-1] == "bad\\xff"
+
+
+def test_an_export_can_go_to_a_pipe_by_its_path(shop):
+    done = subprocess.run(
+        [*COMMAND, "export", *shop.split(), "-o", "/dev/stdout"], capture_output=True, check=True
+    )
+    assert b"main;parse;copy 1" in done.stdout
+
+
+@pytest.mark.parametrize(("tail", "status"), [(">&-", 0), ("-i - <&-", 2), ("'[[:alpha:]]'", 0)])
+def test_closed_streams_and_odd_patterns_show_no_internals(shop, tail, status):
+    script = f"{shlex.join(COMMAND)} report {shop} {tail}"
+    done = subprocess.run(script, shell=True, capture_output=True, text=True, check=False)
+    assert (done.returncode, done.stderr.count("\n")) == (status, status // 2)

@@ -89,7 +89,7 @@ def test_ordering_by_self_keeps_the_cursor_on_its_function():
 
 
 def test_zooms_show_in_a_line_and_escape_undoes_the_last():
-    assert "Zoom: dso raytrace › thread raytrace › kernel › " in after_keys(REPORT, "d", "t", "k")[2]
+    assert "Zoom: dso raytrace › command raytrace › kernel › " in after_keys(REPORT, "d", "t", "k")[2]
     assert table(after_keys(REPORT, "k")) == []
     assert after_keys(REPORT, "d", "t", "escape") == after_keys(REPORT, "d")
     assert after_keys(REPORT, "d", "d") == after_keys(REPORT)
@@ -312,9 +312,12 @@ def test_no_color_uses_no_colour(monkeypatch):
 
 def test_a_time_range_is_compared_with_the_rest():
     keys = ["T", "space", "full_stop", "enter", "equals_sign"]
-    assert "the range" in after_keys(REPORT, *keys, size=TALL)[0]
+    assert "the rest, at equal length → 0.000s to" in after_keys(REPORT, *keys, size=TALL)[0]
     assert after_keys(REPORT, *keys, "escape") == after_keys(REPORT, *keys[:-1])
-    assert "the range" in after_keys(REPORT, "T", "space", "full_stop", "equals_sign", size=TALL)[0]
+    assert (
+        "the rest, at equal length → 0.000s to"
+        in after_keys(REPORT, "T", "space", "full_stop", "equals_sign", size=TALL)[0]
+    )
 
 
 def test_a_transform_that_takes_the_function_away_leaves_the_cursor_on_its_caller():
@@ -328,3 +331,23 @@ def test_an_empty_view_says_so():
 def test_the_flame_graph_marks_roots_that_are_too_narrow_to_draw(tmp_path):
     flags = named_recording(tmp_path, [(200, ["main", "work"]), *((1, [f"f{n}"]) for n in range(200))])
     assert re.search("▏main +░+ each under a column wide ░+$", after_keys(f"report {flags}", "f5")[4])
+
+
+def test_a_flame_graph_of_a_group_names_its_event_and_tab_changes_it(tmp_path):
+    recording = named_recording(tmp_path, [(1, ["main", "a"]), (1, ["main", "b"], 1)], events=("x", "y"))
+    command = f"report {recording} --group --flame"
+    assert [after_keys(command, *keys)[0].split()[1] for keys in ([], ["tab"])] == ["x", "y"]
+
+
+def test_the_pane_of_an_outermost_function_opens_on_its_callees(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert status(after_keys(REPORT, "w", size=TALL)).startswith("main")
+    after_keys(REPORT, "w", "P", size=TALL)
+    assert re.fullmatch(
+        r"# Callers\n# Callees\n.* main\b.*\n", (tmp_path / "perf.hist.0").read_text(), re.DOTALL
+    )
+
+
+def test_basic_blocks_keep_their_function_on_a_small_screen():
+    command = f"report {demo('simulated-branches')} --total-cycles"
+    assert "Symbol" in after_keys(command, size=(80, 24))[2]

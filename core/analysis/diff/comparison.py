@@ -18,6 +18,8 @@ from perftui.core.errors import PerftuiError
 from perftui.core.profile import Event
 from perftui.core.progress import Phase, Progress, no_progress
 
+DEFAULT_SORT = ("dso", "symbol")
+
 
 class Comparison:
     """Self only, as in perf. Of the query, the events and the times are unused: each run has its own."""
@@ -65,7 +67,7 @@ class Comparison:
 
     @property
     def has_stacks(self) -> bool:
-        return any(profile.has_stacks for profile in self.pairing.profiles)
+        return all(profile.has_stacks for profile in self.pairing.profiles)
 
     @property
     def is_by_function(self) -> bool:

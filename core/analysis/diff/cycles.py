@@ -49,6 +49,9 @@ def block_changes(comparison: Comparison, lead: int) -> dict[int, list[BlockChan
         for tally in comparison.tallies[runs]:
             _add_blocks(blocks, tally, side)
     paired = [key for key, block in blocks.items() if 0 in block.passes and len(block.passes) > 1]
+    # The oldest entry of a stack shows no start, and would list its block a second time.
+    with_start = {key._replace(start=-1) for key in paired if key.start >= 0}
+    paired = [key for key in paired if key not in with_start]
     found: dict[int, list[BlockChange]] = {}
     for key in sorted(paired, key=lambda key: (-abs(blocks[key].change(lead) or 0), key)):
         block = blocks[key]

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from perftui.core.analysis.diff.shared_objects import common_names
+from perftui.core.analysis.diff.shared_objects import common_names, nameless_on_one_side
 from perftui.core.analysis.diff.stems import function_stem, signature
 from perftui.core.analysis.query import Query, Transform, TransformKind
 from perftui.core.arrays import I32, Flags
@@ -18,13 +18,15 @@ _COMM_LENGTH = 15
 class Pairing:
     """A *pair* is one function as it appears in any number of recordings, with all its clones.
 
-    `profiles` are those given, with the same rows, but with functions and commands under their common
+    `profiles` are those `recorded`, with the same rows, but with functions and commands under their common
     names. So a filter or a transform by name means the same in each.
     """
 
     def __init__(self, profiles: Sequence[Profile]) -> None:
+        self.recorded = profiles
         self.dsos = common_names(profiles)
         self._comms = {name[:_COMM_LENGTH]: common[:_COMM_LENGTH] for name, common in self.dsos.items()}
+        self.nameless = nameless_on_one_side(profiles, self.dsos)
         self._numbers: dict[tuple[str, int, bool, str, str], int] = {}
         self.profiles = [self._renamed(profile) for profile in profiles]
         self.pairs: list[I32] = [self._pair(profile) for profile in self.profiles]  # by function
@@ -80,15 +82,21 @@ class Pairing:
 
     def _renamed(self, profile: Profile) -> Profile:
         functions, threads = profile.functions, profile.threads
-        is_nameless = (functions.kind == FunctionKind.UNRESOLVED).tolist()
+        is_whole = np.array([self.dsos[binary.name] in self.nameless for binary in profile.binaries], np.bool)
+        kinds = functions.kind.copy()
+        kinds[is_whole[functions.binary] & (kinds == FunctionKind.NAMED)] = FunctionKind.UNRESOLVED
+        is_nameless = (kinds == FunctionKind.UNRESOLVED).tolist()
         names = [
             UNRESOLVED if nameless else function_stem(name)
             for name, nameless in zip(functions.name, is_nameless, strict=True)
         ]
+        linkage_names = [
+            "" if nameless else name
+            for name, nameless in zip(functions.linkage_name, is_nameless, strict=True)
+        ]
+        functions = replace(functions, name=names, linkage_name=linkage_names, kind=kinds)
         comms = [self._comms.get(comm, comm) for comm in threads.comm]
-        return replace(
-            profile, functions=replace(functions, name=names), threads=replace(threads, comm=comms)
-        )
+        return replace(profile, functions=functions, threads=replace(threads, comm=comms))
 
     def _pair(self, profile: Profile) -> I32:
         table, numbers = profile.functions, self._numbers

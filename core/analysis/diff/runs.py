@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from perftui.core.errors import PerftuiError
 from perftui.core.profile import Profile
 
 type Ranges = tuple[tuple[int, int], ...]
@@ -29,9 +30,13 @@ class Side:
 def range_sides(profile: Profile, event: int, inside: Ranges, outside: Ranges) -> list[Side]:
     """The rest of a recording as the baseline, scaled to the length of the range that it is compared with."""
     length, rest = _duration(profile, inside), _duration(profile, outside)
+    if rest <= length // 100:
+        raise PerftuiError("The range covers the recording, so nothing is left to compare it with")
+    first = int(profile.samples.time.min())
+    start, end = max(min(inside)[0] - first, 0), min(max(inside)[1], int(profile.samples.time.max())) - first
     return [
         Side("the rest, at equal length", [Run(0, event, outside, length / rest)]),
-        Side("the range", [Run(0, event, inside)]),
+        Side(f"{start / 1e9:.3f}s to {end / 1e9:.3f}s", [Run(0, event, inside)]),
     ]
 
 

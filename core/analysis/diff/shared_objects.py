@@ -1,15 +1,16 @@
 """Which shared objects of several recordings are builds of the same thing."""
 
 import re
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import combinations
 
 import numpy as np
 
 from perftui.core.analysis.diff.stems import binary_stem, function_stem
+from perftui.core.arrays import Flags
 from perftui.core.binary import Binary, BinaryKind, is_program
-from perftui.core.profile import FunctionKind, Profile
+from perftui.core.profile import FunctionKind, Profile, once_per_profile
 
 _JIT = "[JIT]"
 _INJECTED = re.compile(r"jitted-\d+-\d+\.so")  # what `perf inject --jit` writes for each function
@@ -45,6 +46,38 @@ def common_names(profiles: Sequence[Profile]) -> dict[str, str]:
         joined = _join_programs(lonely, least=1 if has_one_each else 2)
         families = [family for family in families if family not in joined]
     return {name: family.names[0] for family in families for name in family.names}
+
+
+def nameless_on_one_side(profiles: Sequence[Profile], dsos: Mapping[str, str]) -> dict[str, str]:
+    """The shared objects that lack symbols in one recording and have more in another, each with the first's path.
+
+    By function, all their time would seem to vanish from one row and to appear in others.
+    """
+    grades: dict[str, dict[int, int]] = {}  # by shared object, then by recording
+    for number, profile in enumerate(profiles):
+        table = profile.functions
+        lacks_names = set(
+            table.binary[_is_sampled(profile) & (table.kind == FunctionKind.UNRESOLVED)].tolist()
+        )
+        for row in np.unique(table.binary[_is_sampled(profile)]).tolist():
+            binary = profile.binaries[row]
+            if binary.problem is None or row in lacks_names:
+                grade = 2 if binary.problem is None else 1 if binary.section(".dynsym") else 0
+                known = grades.setdefault(dsos[binary.name], {})
+                known[number] = max(known.get(number, 0), grade)
+    return {
+        dso: profiles[min(known, key=known.__getitem__)].recording.path
+        for dso, known in grades.items()
+        if len(set(known.values())) > 1
+    }
+
+
+@once_per_profile
+def _is_sampled(profile: Profile) -> Flags:
+    """By function: whether samples fell in it, which is the same with and without stacks."""
+    frames, is_sampled = profile.frames, np.zeros(len(profile.functions), np.bool)
+    is_sampled[frames.function[frames.host[profile.stacks.frame[profile.traces.stack]]]] = True
+    return is_sampled
 
 
 def _by_name(profiles: Sequence[Profile]) -> list[_Family]:
@@ -88,16 +121,11 @@ def _join_equal(families: list[_Family], key: Callable[[Binary], Hashable], reco
 
 
 def _note_sampled_functions(profiles: Sequence[Profile], families: Sequence[_Family]) -> None:
-    """Only the functions that samples fell in, so that the answer is the same with and without stacks."""
     by_name = {name: family for family in families for name in family.names}
     for profile in profiles:
         table = profile.functions
-        is_leaf = np.zeros(len(table), np.bool)
-        is_leaf[profile.frames.function[profile.frames.host[profile.stacks.frame[profile.traces.stack]]]] = (
-            True
-        )
         owners = [by_name.get(binary.name) for binary in profile.binaries]
-        named = np.flatnonzero(is_leaf & (table.kind == FunctionKind.NAMED))
+        named = np.flatnonzero(_is_sampled(profile) & (table.kind == FunctionKind.NAMED))
         for function, binary in zip(named.tolist(), table.binary[named].tolist(), strict=True):
             if family := owners[binary]:
                 family.sampled.add(function_stem(table.name[function]))

@@ -15,7 +15,7 @@ from perftui.core.analysis.diff.comparison import Comparison
 from perftui.core.analysis.diff.figures import Figures
 from perftui.core.arrays import F64
 from perftui.core.disasm import Syntax
-from perftui.core.source import SourceFinder
+from perftui.core.source import Match, SourceFinder
 
 _LONGEST_GAP = 100  # lines without code that are still shown
 
@@ -32,6 +32,7 @@ class Step(NamedTuple):
 class Line:
     place: Place | None  # None gathers the instructions that have no line
     text: str | None  # None if the source is missing or has changed since the build
+    is_unchecked: bool = False  # the text is from a copy that nothing vouches for
     steps: list[Step] = field(default_factory=list)
 
 
@@ -84,7 +85,7 @@ def _side_lines(
     for annotation, weights in _annotations(comparison, pair, side, syntax):
         source = map_source(annotation, finder)
         for number, place in enumerate(source.own):
-            line = lines.setdefault(place, Line(place, source.text(place) if place else None))
+            line = lines.setdefault(place, _line_at(source, place))
             line.steps.append(Step(annotation, number, weights[number]))
         for line in _lines_between(source):
             lines.setdefault(line.place, line)
@@ -97,8 +98,14 @@ def _lines_between(source: SourceMap) -> Iterator[Line]:
     places = sorted(set(filter(None, source.own)))
     for (file, start), (next_file, end) in pairwise(places):
         for number in range(start + 1, end) if file == next_file and end - start <= _LONGEST_GAP else ():
-            if (text := source.text(place := Place(file, number))) is not None:
-                yield Line(place, text)
+            if (line := _line_at(source, Place(file, number))).text is not None:
+                yield line
+
+
+def _line_at(source: SourceMap, place: Place | None) -> Line:
+    if place is None:
+        return Line(None, None)
+    return Line(place, source.text(place), source.files[place.file].match is Match.UNCHECKED)
 
 
 def _annotations(

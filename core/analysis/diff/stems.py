@@ -15,14 +15,34 @@ _DECORATION = re.compile(
 )
 _RUST = re.compile(r"_R|_ZN.*17h[0-9a-f]{16}E")
 _PIECE = re.compile(r"\.(?:cold|part)\b")
+_SCRIPTED = re.compile(
+    r"(JS|Eval|Script|Function|LazyCompile):(?:o?[~^+*]'?)?(?P<js>.*?) (?P<js_file>(?:/|file:|node:).*|\S*)(?P<place>:\d+:\d+)"
+    r"|(?P<py>py::[^:]*:)(?P<py_file>.*)"
+)
+_INSTALLED = re.compile(r".*/(?:node_modules|(?:site|dist)-packages|lib/python[\d.t]+)/")
+_FOLDERS = re.compile(r"^(?:file:)?/.*?(?=[^/]+/(?:index|__init__|__main__)\.\w+$|[^/]+$)")
+_HIDDEN_CLASS = re.compile(r"/0x[0-9a-f]{8,}(?=\.)")
 _VERSION = re.compile(r"[-_.][0-9a-f]{8,}(?=\.|$)|[-_.]v?\d+[a-z]?(?=[-_.]|$)|\d+(?:\.\d+)+")
 
 
 def function_stem(name: str) -> str:
-    """The name without clone suffixes, a Rust hash, a symbol version or the mark of a reused JIT address."""
-    name = _DECORATION.sub("", name.removesuffix(REUSED_SUFFIX))
+    """The name without what a build or a run adds: clone suffixes, hashes, versions, addresses and places."""
+    name = name.removesuffix(REUSED_SUFFIX)
+    if scripted := _SCRIPTED.fullmatch(name):
+        if scripted["py"]:
+            return scripted["py"] + _file_stem(scripted["py_file"])
+        # Only its place tells one anonymous function from another.
+        place = "" if scripted["js"] else scripted["place"]
+        return f"{scripted[1]}:{scripted['js']} {_file_stem(scripted['js_file'])}{place}"
+    name = _HIDDEN_CLASS.sub("", _DECORATION.sub("", name))
     cloned = _CLONED.fullmatch(name)
     return cloned[1] if cloned else name
+
+
+def _file_stem(path: str) -> str:
+    """A library's file keeps its package. Any other may be in another checkout, and loses its folders."""
+    installed = _INSTALLED.match(path)
+    return path[installed.end() :] if installed else _FOLDERS.sub("", path)
 
 
 def signature(linkage_name: str) -> str:

@@ -42,7 +42,10 @@ def diff_fields(comparison: Comparison, ranking: Ranking, layout: DiffLayout) ->
     fields = list(baseline_fields(comparison, layout))
     last: list[Field] = []
     for side in range(1, len(comparison.sides)):
-        fields += _perf_fields(comparison, ranking, layout, side)
+        fields += [
+            Field(replace(column, is_minor=layout.focus != side), cell)
+            for column, cell in _perf_fields(comparison, ranking, layout, side)
+        ]
         if layout.focus == side:
             fields.append(_bar_field(comparison, ranking, side))
         if layout.focus in (None, side):

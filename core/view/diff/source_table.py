@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Sequence
-from itertools import zip_longest
+from itertools import chain, zip_longest
 
 import numpy as np
 
@@ -27,6 +27,8 @@ class SourceTable(Table):
         self._source = source
         self.heading = ()
         self.note = "" if source.is_by_text else "source missing or changed: aligned from the first line"
+        if not self.note and any(line and line.is_unchecked for line in chain(*source.lines)):
+            self.note = "? marks source that could not be checked against the build"
         longest = max((len(_line_text(lines[0]).text) for lines in source.lines), default=0)
         self.columns = [
             Column("Share", ColumnKind.FIGURE, 7),
@@ -98,7 +100,9 @@ def _line_text(line: Line | None, tone: Tone = Tone.PLAIN) -> Cell:
         return Cell("(no source line)", Tone.DIM)
     if line.text is None:
         return Cell(printable(f"{os.path.basename(line.place.file)}:{line.place.line}"))
-    return Cell(f"{line.place.line:4} {printable(line.text.expandtabs(4))}", tone)
+    return Cell(
+        f"{line.place.line:4}{'?' if line.is_unchecked else ' '}{printable(line.text.expandtabs(4))}", tone
+    )
 
 
 def _step_text(step: Step) -> Cell:

@@ -6,6 +6,7 @@ from perftui.core.analysis.diff.comparison import Comparison
 from perftui.core.view.cells import percent
 from perftui.core.view.diff.amounts import counts_time, signed_amount
 from perftui.core.view.diff.heading import event_line, file_lines, renamed_lines, total_lines
+from perftui.core.view.diff.health import DiffHealth
 from perftui.core.view.diff.table import RowsTable
 from perftui.core.view.text import stdio_lines, title_lines
 
@@ -14,7 +15,8 @@ def diff_lines(table: RowsTable, separator: str, quiet: bool) -> Iterator[str]:
     comparison = table.comparison
     if not quiet:
         comments = [event_line(comparison), "", *file_lines(comparison)]
-        comments += [*total_lines(comparison), *renamed_lines(comparison.pairing), ""]
+        comments += [*total_lines(comparison), *renamed_lines(comparison.pairing)]
+        comments += [*DiffHealth(comparison).lines(), ""]
         yield from (f"# {line}" if line else "#" for line in comments)
         yield from title_lines(table.columns, separator)
     yield from stdio_lines(table, separator)

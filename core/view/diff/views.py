@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from perftui.core.analysis.diff.comparison import Comparison
+from perftui.core.analysis.diff.comparison import DEFAULT_SORT, Comparison
 from perftui.core.analysis.diff.pairing import Pairing
 from perftui.core.analysis.diff.ranking import Compute, Ranking
-from perftui.core.analysis.diff.runs import Side
+from perftui.core.analysis.diff.runs import Side, range_sides
 from perftui.core.analysis.diff.trees import PairedTrees
-from perftui.core.analysis.query import Order, Query
+from perftui.core.analysis.query import Basis, Order, Query, TreeOptions
+from perftui.core.analysis.timeline import other_times
 from perftui.core.profile import Profile
 from perftui.core.progress import Progress
 from perftui.core.view.cells import Cell, Tone
@@ -45,6 +46,15 @@ class ShownDiff:
     comparison: Comparison
     content: RowsTable | Flame
     trees: PairedTrees | None  # they follow the table, which does not wait for them
+
+
+def range_diff(profile: Profile, inside: Query) -> Diff:
+    """Compares the times of a query with the rest of the recording, under its filters and transforms."""
+    events = dict.fromkeys([inside.events[inside.order_by_event], *inside.events])
+    sides = [range_sides(profile, event, inside.times, other_times(inside.times)) for event in events]
+    tree = TreeOptions(order=Order.CALLEE)
+    query = replace(inside, times=(), sort=DEFAULT_SORT, tree=tree, basis=Basis.SAMPLES, children=False)
+    return Diff([profile], sides, query, Ranking(), DiffLayout())
 
 
 def show_diff(diff: Diff, query: Query, known: ShownDiff | None, progress: Progress) -> ShownDiff:
