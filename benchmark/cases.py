@@ -36,8 +36,8 @@ CASES = (
     Case("first-rows", "report --tui -i stacks.data", 8, run=run_to_first_rows),
 )
 
-# Ten times the usual size. They are run only when named, and without perf, which would take hours.
+# Ten times the usual size. They are run only when named, and without perf where it would take very long.
 SCALE_CASES = tuple(
-    Case(name, f"report --stdio -i {name}.data", speedup=0)
-    for name in ("samples", "processes", "symbols", "deep")
+    Case(name, f"report --stdio -i {name}.data", speedup)
+    for name, speedup in (("samples", 0), ("processes", 3), ("symbols", 3), ("deep", 0))
 )

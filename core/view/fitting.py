@@ -19,6 +19,7 @@ _SHORT_MARKS = frozendict({INLINED_SUFFIX: " (inl)", REUSED_SUFFIX: " (?)"})
 _PARTS = re.compile(rf"^(\[.\] )?(.*?)({'|'.join(map(re.escape, _SHORT_MARKS))})?$")
 _INNER_PATH = re.compile(r"(?<=[<(, &])(?:[a-z_]\w*(?:::|\.))+(?=[\w$]+[<>,)\[ *&])")
 _FOLDERS = re.compile(r"(?<=[ :])/\S*/")  # of the source file in a JavaScript or Python name
+_RANGE_IN_ONE_FILE = re.compile(r"^\[(.+:)(\d+) -> \1")  # of a basic block
 _TRAIT = re.compile(r"^<(.+?) as .*?>(?=::)")
 _JAVA_RETURN_TYPE = re.compile(r"^[\w.$\[\]]+ (?=[\w.$<>…]+\(…?\)$)")
 _SCOPE = re.compile(r"(?:::|/|\.(?!\w+:\d|py$))(?=[^\W\d]|[(~{])")  # not the dot of a file's name
@@ -81,6 +82,7 @@ def shorten(name: str, width: int) -> str:
 def _shorter_forms(name: str) -> Iterator[str]:
     """Gives up what says least first: folders, paths and nesting in brackets, then a return type, then scopes."""
     yield name
+    yield (name := _RANGE_IN_ONE_FILE.sub(r"[\1\2→", name))
     yield (name := _INNER_PATH.sub("", _FOLDERS.sub("", name)))
     for depth in (3, 2):
         yield (name := _without_nesting(name, depth))

@@ -1,6 +1,8 @@
 """The report screen, driven by keys."""
 
+import asyncio
 import re
+import signal
 import threading
 import time
 
@@ -350,4 +352,17 @@ def test_the_pane_of_an_outermost_function_opens_on_its_callees(tmp_path, monkey
 
 def test_basic_blocks_keep_their_function_on_a_small_screen():
     command = f"report {demo('simulated-branches')} --total-cycles"
-    assert "Symbol" in after_keys(command, size=(80, 24))[2]
+    assert re.search(r"\[raytrace.c:112→\d+\] +find_hit", after_keys(command, size=(80, 24))[3])
+
+
+def test_a_hangup_ends_the_program_even_if_the_screen_cannot_stop(monkeypatch):
+    alarms = []
+    monkeypatch.setattr(signal, "alarm", alarms.append)
+    app = app_for(REPORT)
+
+    async def scenario(pilot):
+        app._end(asyncio.get_running_loop(), signal.SIGHUP, None)
+        await asyncio.sleep(0)
+
+    drive(app, scenario)
+    assert (app.return_code, alarms) == (129, [10])
