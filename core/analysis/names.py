@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Callable, Collection, Iterator, Sequence
+from functools import lru_cache
 from itertools import pairwise
 
 import numpy as np
@@ -101,7 +102,8 @@ def source_chains(
     """Each place in `frames`, in no particular order, with the functions whose source its frame was in."""
     binaries = profile.functions.binary[profile.frames.function[frames]]
     addresses = profile.frames.lookup_address[frames]
-    order = np.argsort(binaries, kind="stable")
+    # The busiest binary tends to have the largest line table, which is read while memory is still free.
+    order = np.lexsort((binaries, -np.bincount(binaries)[binaries]))
     ends = {
         *(np.flatnonzero(np.diff(binaries[order])) + 1).tolist(),
         *range(0, len(frames), _FRAMES_A_REPORT),
@@ -122,6 +124,7 @@ def _known_places(profile: Profile) -> dict[int, SourceFrame | None]:
     return {}
 
 
+@lru_cache(maxsize=1 << 12)  # neighbouring addresses share a line
 def source_line(place: SourceFrame) -> str:
     return f"{os.path.basename(place.file)}:{place.line}"
 
