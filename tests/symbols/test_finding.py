@@ -129,15 +129,15 @@ def test_copying_a_recording_does_not_hide_a_rebuild(program, monkeypatch):
 
 
 def test_a_file_rewritten_after_it_was_mapped_is_refused(program, monkeypatch):
-    host = recorded(-60, 0, monkeypatch)
     os.utime(program, (0, time.time() - 30))
+    host = recorded(-60, 0, monkeypatch)
     assert "rewritten during" in refusal(mapped(program, mapped_at=at(-40)), host)
     assert refusal(mapped(program, mapped_at=at(-20)), host) == ""
 
 
 def test_a_build_id_that_perf_read_from_a_replacement_is_not_believed(program, monkeypatch):
-    host = recorded(-60, 0, monkeypatch)
     os.utime(program, (0, time.time() - 30))
+    host = recorded(-60, 0, monkeypatch)
     ref = replace(mapped(program, mapped_at=at(-40)), build_id=BUILD_ID, has_late_id=True)
     other = replace(ref, inode=ref.inode + 1)
     assert "rewritten during" in refusal(ref, host)
