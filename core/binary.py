@@ -118,6 +118,9 @@ class Binary(Protocol):
     def problem(self) -> Problem | None:
         """Why it is missing, refused or stripped. None if its full symbol table was found."""
 
+    def prefetch(self, *, lines: bool) -> None:
+        """Starts to read the symbol table in the background, and the line table if asked to."""
+
     def addresses(self, offsets: U64) -> U64:
         """The address of each offset. Without a usable file, the offsets themselves."""
 

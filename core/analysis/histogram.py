@@ -28,7 +28,14 @@ class Histogram:
     Weights are arrays by (position of the event in the query, entry).
     """
 
-    def __init__(self, profile: Profile, query: Query, progress: Progress = no_progress) -> None:
+    def __init__(
+        self,
+        profile: Profile,
+        query: Query,
+        progress: Progress = no_progress,
+        known: Sequence[Histogram] = (),
+    ) -> None:
+        """The paths of a `known` histogram are used again if the query has the same."""
         self.profile = profile
         self.query = query
         progress(Phase.RESORTING, 0, len(profile.traces))
@@ -39,7 +46,7 @@ class Histogram:
         self._trace_contexts = self._identify(Domain.TRACE, np.arange(len(profile.traces), dtype=np.int32))
         self.labels = FrameLabels(profile, _tree_key(query), progress)
 
-        paths, self._frame_keys, self._event_totals = self._gather()
+        paths, self._frame_keys, self._event_totals = self._gather(known)
         self.paths: Paths = paths
         contexts = self._trace_contexts[paths.trace]
         if paths.branch is not None:
@@ -128,7 +135,7 @@ class Histogram:
         )
         return self.trees.root(np.concatenate([self.trees.whole(members[is_own], order), passing]), order)
 
-    def _gather(self) -> tuple[Paths, I32, Sequence[Total]]:
+    def _gather(self, known: Sequence[Histogram]) -> tuple[Paths, I32, Sequence[Total]]:
         """The paths, the key of each frame, and the totals of the events."""
         profile, query, selection = self.profile, self.query, self.selection
         by_address = _tree_key(query) is not FrameKey.FUNCTION or any(
@@ -143,6 +150,9 @@ class Histogram:
             keys = self._keys_of(
                 restacked.stacks.frame if query.children else own_frames(profile, restacked, traces)
             )
+            for other in () if by_address else known:
+                if other.profile is profile and _gathering_part(other.query) == _gathering_part(query):
+                    return other.paths, keys, selection.totals
             alike = None
             if by_address:
                 classes, first = group(keys, self.labels.numbers)
@@ -223,3 +233,10 @@ def _summing_part(query: Query) -> Query:
     """The query without what only orders, hides or scales the sums."""
     tree = TreeOptions(key=_tree_key(query))
     return replace(query, relative=False, order_by=Weight.SELF, order_by_event=0, percent_limit=0, tree=tree)
+
+
+def _gathering_part(query: Query) -> Query:
+    """Also without what decides which frames make rows."""
+    everything = Query()
+    names = "children", "dsos", "symbols", "pattern", "kernel_only", "hide_unresolved"
+    return replace(_summing_part(query), **{name: getattr(everything, name) for name in names})

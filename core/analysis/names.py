@@ -102,8 +102,10 @@ def source_chains(
     """Each place in `frames`, in no particular order, with the functions whose source its frame was in."""
     binaries = profile.functions.binary[profile.frames.function[frames]]
     addresses = profile.frames.lookup_address[frames]
-    # The busiest binary tends to have the largest line table, which is read while memory is still free.
-    order = np.lexsort((binaries, -np.bincount(binaries)[binaries]))
+    order = np.lexsort((binaries, np.bincount(binaries)[binaries]))
+    if len(frames) > _FRAMES_A_REPORT:
+        # The busiest binary, which goes last, tends to have the largest line table.
+        profile.binaries[binaries[order[-1]]].prefetch(lines=True)
     ends = {
         *(np.flatnonzero(np.diff(binaries[order])) + 1).tolist(),
         *range(0, len(frames), _FRAMES_A_REPORT),

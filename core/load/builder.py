@@ -44,8 +44,7 @@ class Builder:
         build_ids = [*(header.features.read(Feature.BUILD_ID, features.build_ids) or ()), *header.build_ids]
         self._memory = Memory(changes, build_ids, self._binaries.code_loads)
         is_dwarf = options.stacks and any(event.stack_source is StackSource.DWARF for event in self._events)
-        wants_lines = options.dwarf_lines and is_dwarf
-        self._start_loading = self._binaries.prefetch_lines if wants_lines else self._binaries.prefetch
+        self._wants_lines = options.dwarf_lines and is_dwarf
         if survey.has_kernel_samples:
             self._prefetch([n for n, ref in enumerate(self._memory.refs) if ref.kind is BinaryKind.KERNEL])
         self._threads = ThreadTable(changes)
@@ -143,4 +142,4 @@ class Builder:
 
     def _prefetch(self, numbers: list[int]) -> None:
         for number in numbers:
-            self._start_loading(self._binary(number))
+            self._binary(number).prefetch(lines=self._wants_lines)

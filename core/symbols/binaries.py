@@ -46,21 +46,13 @@ class Binaries:
         """Reads nothing. Equal refs give the same object."""
         return self._lazy(ref)
 
-    def prefetch(self, binary: Binary) -> None:
-        """Starts to load the symbol table in the background."""
-        self._prefetcher.add(partial(binary.symbols, []))
-
-    def prefetch_lines(self, binary: Binary) -> None:
-        """Like `prefetch`, for the line table too."""
-        self._prefetcher.add(partial(binary.source_frames, np.zeros(1, np.uint64)))
-
     def code_loads(self, ref: BinaryRef) -> CodeLoads:
         """Where and when the code in a jitdump file was in memory. Empty if the file cannot be used."""
         contents = self._lazy(ref).found.contents
         return contents.loads if isinstance(contents, JitDump) else CodeLoads.of([])
 
     def _lazy(self, ref: BinaryRef) -> _LazyBinary:
-        return self._opened.setdefault(ref, _LazyBinary(ref, partial(self._find, ref)))
+        return self._opened.setdefault(ref, _LazyBinary(ref, partial(self._find, ref), self._prefetcher))
 
     def _find(self, ref: BinaryRef) -> Found:
         match ref.kind:
@@ -87,9 +79,10 @@ class Binaries:
 class _LazyBinary:
     """A `Binary` that is searched for at the first question."""
 
-    def __init__(self, ref: BinaryRef, find: Callable[[], Found]) -> None:
+    def __init__(self, ref: BinaryRef, find: Callable[[], Found], prefetcher: Prefetcher) -> None:
         self.ref = ref
         self._find = find
+        self._prefetcher = prefetcher
 
     @once
     def found(self) -> Found:
@@ -102,6 +95,10 @@ class _LazyBinary:
     @property
     def problem(self) -> Problem | None:
         return self.found.problem
+
+    def prefetch(self, *, lines: bool) -> None:
+        anywhere = np.zeros(1, np.uint64)
+        self._prefetcher.add(partial(self.source_frames if lines else self.symbols_at, anywhere))
 
     def addresses(self, offsets: U64) -> U64:
         return self.found.addresses(offsets)

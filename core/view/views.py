@@ -54,7 +54,7 @@ def show(
     reused = (other.rearranged(wanted) for other in known if other.profile is profile)
     histogram = next((found for found in reused if found is not None), None)
     if histogram is None:
-        histogram = Histogram(profile, wanted, progress)
+        histogram = Histogram(profile, wanted, progress, known)
     match view:
         case View.TABLE:
             return Shown(histogram, ReportTable(histogram, layout, progress))

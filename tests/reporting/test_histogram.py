@@ -1,4 +1,5 @@
 from collections import Counter
+from dataclasses import replace
 
 import pytest
 from hypothesis import given
@@ -6,7 +7,7 @@ from hypothesis import strategies as st
 
 from perftui.core.analysis.events import event_tables
 from perftui.core.analysis.histogram import Histogram
-from perftui.core.analysis.query import Order, Query, TreeOptions, Weight
+from perftui.core.analysis.query import Order, Query, Transform, TransformKind, TreeOptions, Weight
 from perftui.core.analysis.sort_keys import parse_sort_key
 from perftui.core.errors import PerftuiError
 from tests.profiles import make_profile
@@ -162,3 +163,23 @@ def test_events_get_a_table_each_unless_they_are_grouped():
     assert event_tables(make_profile(text, events), group=True) == [(0, 2)]
     assert event_tables(make_profile(text, events, grouped=True)) == [(0, 1, 2)]
     assert event_tables(make_profile(text, events, grouped=True), group=False) == [(0,), (2,)]
+
+
+@pytest.mark.parametrize(
+    ("changes", "is_shared"),
+    [
+        ({"children": False}, True),
+        ({"dsos": frozenset({"z.so"})}, True),
+        ({"pattern": "g"}, True),
+        ({"comms": frozenset({"b"})}, False),
+        ({"sort": ("symbol",)}, False),
+        ({"transforms": (Transform(TransformKind.HIDE, "g"),)}, False),
+    ],
+)
+def test_paths_are_shared_only_where_they_give_the_same_table(changes, is_shared):
+    profile, first = make_profile("1 a/1: f;z.so!g\n10 b/2: f;z.so!g\n100 b/2: f"), Query(children=True)
+    known, query = Histogram(profile, first), replace(first, **changes)
+    fresh, reusing = Histogram(profile, query), Histogram(profile, query, known=[known])
+    assert (reusing.paths is known.paths) == is_shared
+    assert reusing.texts("symbol") == fresh.texts("symbol")
+    assert reusing.children_period.tolist() == fresh.children_period.tolist()
