@@ -1,6 +1,7 @@
 """The Textual application: loads behind progress bars, then shows a command's first screen."""
 
 import asyncio
+import gc
 import os
 import signal
 from collections.abc import Callable, Iterable, Sequence
@@ -64,6 +65,10 @@ class PerftuiApp(App[None], inherit_bindings=False):
             self.exit()
         else:
             await self.switch_screen(screen)
+            if not self.is_headless:
+                # Loading wants few collections, but a key must not wait for a long one.
+                gc.freeze()
+                gc.set_threshold(20_000)
 
     async def on_event(self, event: events.Event) -> None:
         is_input = isinstance(event, events.Key | events.MouseDown) and not event.is_forwarded
