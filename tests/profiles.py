@@ -50,6 +50,9 @@ class TextBinary:
             (SourceFrame("", "", f"/src/{self.name}.c", line),) if 0 < line < 4000 else () for line in lines
         ]
 
+    def prefetch(self, *, lines):
+        pass
+
     def section(self, name):
         return None
 

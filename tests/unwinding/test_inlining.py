@@ -48,10 +48,10 @@ def test_numbers_are_kept_and_inlined_frames_point_to_their_host():
 
 def test_inlined_functions_are_distinct_by_binary_and_linkage_name():
     functions = with_inline_frames(profile_of("1 a+1;b+1;b+3;lib!c+1")).functions
-    assert list(zip(functions.linkage_name, functions.binary, strict=True))[3:] == [
+    assert sorted(zip(functions.linkage_name[3:], functions.binary[3:], strict=True)) == [
         ("get", 0),
-        ("get.overload", 0),
         ("get", 1),
+        ("get.overload", 0),
     ]
 
 
@@ -72,4 +72,4 @@ def test_each_frame_is_looked_up_once_with_progress(monkeypatch):
     seen = []
     with_inline_frames(profile, lambda *step: seen.append(step))
     assert [binary.asked for binary in profile.binaries] == [3, 1]
-    assert seen == [(Phase.RESORTING, done, 4) for done in (0, 2, 3)]
+    assert seen == [(Phase.RESORTING, done, 4) for done in (0, 1, 2)]
