@@ -13,7 +13,20 @@ type U64 = Array[np.uint64]
 type F64 = Array[np.float64]
 type Integers = Array[np.integer] | Flags
 
-__all__ = ["F64", "I32", "I64", "U8", "U64", "Array", "Flags", "Integers", "group", "spans", "sum_by"]
+__all__ = [
+    "F64",
+    "I32",
+    "I64",
+    "U8",
+    "U64",
+    "Array",
+    "Flags",
+    "Integers",
+    "group",
+    "rows_of_each",
+    "spans",
+    "sum_by",
+]
 
 
 def group(*columns: Integers) -> tuple[I32, I32]:
@@ -32,6 +45,12 @@ def group(*columns: Integers) -> tuple[I32, I32]:
     first = np.empty(count, np.int32)
     first[groups[::-1]] = np.arange(len(groups), dtype=np.int32)[::-1]
     return groups, first
+
+
+def rows_of_each(groups: I32, count: int) -> list[I32]:
+    """The rows of each of `count` groups, in their order."""
+    order = np.argsort(groups, kind="stable").astype(np.int32)
+    return np.split(order, np.cumsum(np.bincount(groups, minlength=count)))[:count]
 
 
 def sum_by(groups: Integers, weights: I64 | int, count: int) -> I64:

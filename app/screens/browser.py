@@ -1,6 +1,6 @@
 """What the report and the diff share: zooms, filters and transforms, and keys that act on the cursor's row."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any, ClassVar, Protocol
@@ -9,6 +9,7 @@ from textual.binding import BindingType
 
 from perftui.app import flag_values
 from perftui.app.screens.base import ResultScreen
+from perftui.app.screens.page import Page
 from perftui.app.zooms import Zoom, flag_labels, zoomed
 from perftui.core.analysis.query import Query, Transform, TransformKind
 from perftui.core.printable import printable
@@ -38,7 +39,7 @@ class Pane(Protocol):
 
 
 class BrowserScreen(ResultScreen):
-    """Subclasses put `self.zoom_line` in their layout, and pass their queries through `zoomed`."""
+    """Subclasses put `self.zoom_line` and `self.health_line` in their layout, and pass their queries through `zoomed`."""
 
     BINDINGS: ClassVar[list[BindingType]] = [
         key("slash", "filter", "Filter by function name, with a regular expression", footer="Filter"),
@@ -60,7 +61,8 @@ class BrowserScreen(ResultScreen):
     def __init__(self) -> None:
         super().__init__()
         self.zooms: list[Zoom] = []
-        self.zoom_line = Caption(id="zooms")
+        self.zoom_line, self.health_line = Caption(id="zooms"), Caption(id="health")
+        self.health_details: Callable[[], Sequence[str]] | None = None
 
     @property
     def pane(self) -> Pane:
@@ -114,6 +116,10 @@ class BrowserScreen(ResultScreen):
             Cell("Zoom: "), *cells, Cell(f"{base} (F)" + ", Esc undoes" * bool(undoable), Tone.DIM)
         )
         self.zoom_line.display = bool(cells)
+
+    def show_health(self, line: str, details: Callable[[], Sequence[str]]) -> None:
+        self.health_details = details
+        self.health_line.show(Cell(line, Tone.DIM))
 
     def dump(self) -> tuple[str, Iterable[str]]:
         return DUMP_STEM, self.pane.dump()
@@ -183,6 +189,10 @@ class BrowserScreen(ResultScreen):
             self.change_query(percent_limit=limit, tree=replace(self.base_query.tree, threshold=limit))
 
         self.ask("Hide rows and calls below (%):", apply, f"{self.base_query.percent_limit:g}")
+
+    def action_show_health(self) -> None:
+        if self.health_details:
+            self.app.push_screen(Page("Health", self.health_details()))
 
     def action_copy_name(self) -> None:
         subject = self.pane.subject

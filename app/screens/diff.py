@@ -13,7 +13,6 @@ from textual.widgets import Footer
 from perftui.app.diff_flags import diff_sort
 from perftui.app.screens.browser import BrowserScreen, Pane
 from perftui.app.screens.diff_annotate import DiffAnnotateScreen
-from perftui.app.screens.page import Page
 from perftui.core.analysis.diff.ranking import Compute
 from perftui.core.analysis.diff.source_lines import align_source
 from perftui.core.analysis.diff.trees import PairedTrees
@@ -21,7 +20,6 @@ from perftui.core.analysis.query import Order, Query
 from perftui.core.profile import Profile
 from perftui.core.progress import Progress
 from perftui.core.source import SourceFinder
-from perftui.core.view.cells import Cell, Tone
 from perftui.core.view.diff.flame import LEGEND
 from perftui.core.view.diff.health import DiffHealth
 from perftui.core.view.diff.source_table import SourceTable
@@ -83,12 +81,11 @@ class DiffScreen(BrowserScreen):
         self._reload = reload
         self._row: int | None = None  # whose trees are shown
         self._wants_path = False
-        self._health: DiffHealth | None = None
         self.rows, self.trees, self.flame_graph = RowsView(), TreesView(), FlameGraph(LEGEND)
 
     def compose(self) -> ComposeResult:
         yield from (Caption(id="title"), self.zoom_line, self.rows, self.trees, self.flame_graph, self.status)
-        yield Caption(id="health")
+        yield self.health_line
         yield Footer(compact=True, show_command_palette=False)
 
     def on_mount(self) -> None:
@@ -161,8 +158,8 @@ class DiffScreen(BrowserScreen):
         # Whoever changes the order wants to see what comes first now.
         if self.shown and self.shown.diff.ranking != shown.diff.ranking and not shown.diff.flame:
             subject = None
-        if not self._health or not self.shown or _assessed(self.shown.diff) != _assessed(shown.diff):
-            self.compute(lambda _: DiffHealth(shown.comparison), self._show_health, "health", is_quiet=True)
+        if not self.health_details or not self.shown or _assessed(self.shown.diff) != _assessed(shown.diff):
+            self.compute(lambda _: DiffHealth(shown.comparison), self._take_health, "health", is_quiet=True)
         self.shown, self._last_good, self._row = shown, (shown.diff, self.zooms), None
         if isinstance(shown.content, Flame):
             self.flame_graph.show_flame(shown.content, subject)
@@ -179,9 +176,8 @@ class DiffScreen(BrowserScreen):
             work = partial(PairedTrees, shown.comparison)
             self.compute(work, partial(self._take_trees, shown), group="paths", is_quiet=True)
 
-    def _show_health(self, health: DiffHealth) -> None:
-        self._health = health
-        self.query_one("#health", Caption).show(Cell(f"Health (!): {health.summary()}", Tone.DIM))
+    def _take_health(self, health: DiffHealth) -> None:
+        self.show_health(f"Health (!): {health.summary()}", health.details)
 
     def _take_trees(self, shown: ShownDiff, trees: PairedTrees) -> None:
         shown.trees = trees
@@ -282,10 +278,6 @@ class DiffScreen(BrowserScreen):
             self.say("There is no other event to compare")
         else:
             self._change(event=(self.diff.event + step) % len(self.diff.events))
-
-    def action_show_health(self) -> None:
-        if self._health:
-            self.app.push_screen(Page("Health", self._health.details()))
 
     def action_next_pane(self) -> None:
         self.focus_next()

@@ -20,7 +20,6 @@ from perftui.core.analysis.histogram import Histogram
 from perftui.core.analysis.query import Order, Query, TreeStyle, Weight
 from perftui.core.profile import Profile
 from perftui.core.progress import Progress
-from perftui.core.view.cells import Cell, Tone
 from perftui.core.view.health import health_details, health_line
 from perftui.core.view.listing_style import AnnotateOptions
 from perftui.core.view.table import Subject, Table
@@ -93,7 +92,6 @@ class ReportScreen(BrowserScreen):
         self._last_good = report, self._table, self.zooms
         self._annotating = annotating
         self._with_debuginfod = with_debuginfod
-        self._health: Health | None = None
         self.outline_view, self.flame_graph = OutlineView(), FlameGraph()
         self.timeline, self.neighbours = TimelinePane(self), NeighboursPane(self)
 
@@ -105,7 +103,7 @@ class ReportScreen(BrowserScreen):
         yield self.flame_graph
         yield self.neighbours
         yield self.status
-        yield Caption(id="health")
+        yield self.health_line
         yield Footer(compact=True, show_command_palette=False)
 
     def on_mount(self) -> None:
@@ -184,8 +182,7 @@ class ReportScreen(BrowserScreen):
 
     def _assess(self) -> None:
         def present(health: Health) -> None:
-            self._health = health
-            self.query_one("#health", Caption).show(Cell(f"{health_line(health)} (!)", Tone.DIM))
+            self.show_health(f"{health_line(health)} (!)", partial(health_details, health))
 
         profile, events = self.report.profile, self.base_query.events
         self.compute(lambda _: assess(profile, events), present, group="health", is_quiet=True)
@@ -308,10 +305,6 @@ class ReportScreen(BrowserScreen):
 
     def action_show_header(self) -> None:
         self.app.push_screen(Page("Header", self.report.profile.recording.header))
-
-    def action_show_health(self) -> None:
-        if self._health:
-            self.app.push_screen(Page("Health", health_details(self._health)))
 
     def action_ask_debuginfod(self) -> None:
         def present(profile: Profile) -> None:

@@ -7,7 +7,7 @@ import numpy as np
 
 from perftui.core.analysis._paths import inherit
 from perftui.core.analysis.selection import trace_weights
-from perftui.core.arrays import I32, I64, Flags, sum_by
+from perftui.core.arrays import I32, I64, Flags, rows_of_each, sum_by
 from perftui.core.binary import BinaryKind, Problem
 from perftui.core.profile import Flaw, FunctionKind, Mode, Profile, StackSource
 lazy from perftui.core.unwind.frame_pointers import lack_frame_pointer
@@ -108,10 +108,12 @@ def _lack_frame_pointer(profile: Profile, frames: I32) -> Flags:
     lacks = np.zeros(len(frames), np.bool)
     addresses = profile.frames.lookup_address[frames]
     binaries = profile.functions.binary[profile.frames.function[frames]]
-    order = np.lexsort((addresses, binaries))
-    for rows in np.split(order, np.flatnonzero(np.diff(binaries[order], prepend=-1)))[1:]:
-        binary = profile.binaries[binaries[rows[0]]]
-        lacks[rows] = lack_frame_pointer(binary, profile.recording.host.arch, addresses[rows])
+    by_address = np.argsort(addresses)
+    for binary, places in zip(
+        profile.binaries, rows_of_each(binaries[by_address], len(profile.binaries)), strict=True
+    ):
+        if len(rows := by_address[places]):
+            lacks[rows] = lack_frame_pointer(binary, profile.recording.host.arch, addresses[rows])
     return lacks
 
 

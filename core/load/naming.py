@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from perftui.core.arrays import I32, U64, group
+from perftui.core.arrays import I32, U64, group, rows_of_each
 from perftui.core.binary import Binary, Symbol
 from perftui.core.machine.memory import Places
 from perftui.core.profile import Frames, FunctionKind, Functions
@@ -24,7 +24,7 @@ def name_frames(places: Places, binary_of: Callable[[int], Binary]) -> Named:
     binary, firsts = group(tags >> 3)
     binaries = [binary_of(number - 1) for number in (tags[firsts] >> 3).tolist()]
     address, symbol = np.empty(len(tags), np.uint64), np.empty(len(tags), np.int32)
-    for file, rows in zip(binaries, _rows_of_each(binary, len(binaries)), strict=True):
+    for file, rows in zip(binaries, rows_of_each(binary, len(binaries)), strict=True):
         # The call lies before its return address, which may be past the end of the segment.
         lookup = file.addresses(offsets[rows] - is_return[rows])
         address[rows], symbol[rows] = lookup + is_return[rows], file.symbols_at(lookup)
@@ -53,13 +53,8 @@ def _symbols(
     """An offset that no symbol holds stands for itself."""
     found: dict[int, Symbol] = {}
     named = np.flatnonzero(numbers >= 0)
-    for file, rows in zip(binaries, _rows_of_each(binary[named], len(binaries)), strict=True):
+    for file, rows in zip(binaries, rows_of_each(binary[named], len(binaries)), strict=True):
         if len(rows):
             found.update(zip(named[rows].tolist(), file.symbols(numbers[named[rows]].tolist()), strict=True))
     pairs = enumerate(zip(offsets.tolist(), addresses.tolist(), strict=True))
     return [found.get(row) or Symbol(f"{offset:#018x}", "", address, 0) for row, (offset, address) in pairs]
-
-
-def _rows_of_each(groups: I32, count: int) -> list[I32]:
-    order = np.argsort(groups, kind="stable").astype(np.int32)
-    return np.split(order, np.cumsum(np.bincount(groups, minlength=count)))[:count]

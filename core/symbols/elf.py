@@ -167,5 +167,9 @@ def build_id_in(notes: bytes, layout: abi.Layout) -> bytes:
 
 
 def same_build(recorded: bytes, found: bytes) -> bool:
+    return bool(found) and as_recorded(recorded) == as_recorded(found)
+
+
+def as_recorded(build_id: bytes) -> bytes:
     """perf keeps 20 bytes of a build-id: it cuts a longer one, and old versions pad a shorter one."""
-    return bool(found) and recorded[:20].ljust(20, b"\0") == found[:20].ljust(20, b"\0")
+    return build_id[:20].ljust(20, b"\0")

@@ -11,7 +11,7 @@ lazy import zlib
 from perftui.core.binary import BinaryRef, Host
 from perftui.core.symbols.compressed import unpacked
 from perftui.core.symbols.contents import Trail
-from perftui.core.symbols.elf import Elf, same_build
+from perftui.core.symbols.elf import Elf, as_recorded, same_build
 from perftui.core.symbols.elf_contents import ElfContents
 from perftui.core.symbols.evidence import require_own_log, require_same_file, was_replaced_while_recording
 from perftui.core.symbols.files import File, Log, Unusable
@@ -134,7 +134,7 @@ class Finder:
         return Servers(self.options.debuginfod_urls, open_build)
 
     def _in_binary_dirs(self, build_id: bytes, trail: Trail) -> list[str]:
-        paths = self._binary_dir_index.get(_padded(build_id), [])
+        paths = self._binary_dir_index.get(as_recorded(build_id), [])
         for folder in () if paths else self.options.binary_dirs:
             trail.note(folder, "no file with this build-id" if os.path.isdir(folder) else "not a folder")
         return paths
@@ -145,7 +145,7 @@ class Finder:
         for top in self.options.binary_dirs:
             for path in sorted(f"{folder}/{name}" for folder, _, names in os.walk(top) for name in names):
                 with suppress(Unusable):
-                    index.setdefault(_padded(open_elf(path).build_id), []).append(path)
+                    index.setdefault(as_recorded(open_elf(path).build_id), []).append(path)
         return index
 
 
@@ -190,7 +190,3 @@ def _opened(places: Iterable[str], check: Callable[[str], Elf], trail: Trail) ->
 
 def _by_id(build_id: bytes) -> str:
     return f".build-id/{build_id[:1].hex()}/{build_id[1:].hex()}"
-
-
-def _padded(build_id: bytes) -> bytes:
-    return build_id[:20].ljust(20, b"\0")

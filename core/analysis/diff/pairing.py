@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
@@ -47,9 +48,8 @@ class Pairing:
 
         That one may lack DWARF stacks or debug information, and the frames would read as a change.
         """
-        one_sided = {*self._without_inlining(other) for other in range(len(self.profiles))}
         table = self.profiles[recording].functions
-        is_one_sided = np.array([dso in one_sided for dso in self.dso_names(recording)], np.bool)
+        is_one_sided = np.array([dso in self._without_inlining for dso in self.dso_names(recording)], np.bool)
         return ~(is_one_sided[table.binary] & (table.kind == FunctionKind.INLINED))
 
     def translate(self, query: Query) -> Query:
@@ -62,10 +62,15 @@ class Pairing:
             transforms=tuple(*self._translated(transform) for transform in query.transforms),
         )
 
-    def _without_inlining(self, recording: int) -> set[str]:
-        table, dsos = self.profiles[recording].functions, self.dso_names(recording)
-        inlining = table.binary[table.kind == FunctionKind.INLINED].tolist()
-        return {*dsos} - {dsos[binary] for binary in inlining}
+    @cached_property
+    def _without_inlining(self) -> set[str]:
+        """The shared objects in which some recording that holds them shows no inlined function."""
+        found: set[str] = set()
+        for recording, profile in enumerate(self.profiles):
+            table, dsos = profile.functions, self.dso_names(recording)
+            inlining = table.binary[table.kind == FunctionKind.INLINED].tolist()
+            found |= {*dsos} - {dsos[binary] for binary in inlining}
+        return found
 
     def _translated(self, transform: Transform) -> Iterator[Transform]:
         if transform.kind is TransformKind.MERGE_DSO:
